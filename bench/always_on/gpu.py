@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
-STEPS, ROUNDS = 5, 9
+STEPS, ROUNDS = 3, 9
 COPIES = 3  # one process differs from the next by a few percent
 TRAIN = [sys.executable, Path(__file__).with_name("large_layers.py"), STEPS]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
-STEPS, COPIES, ROUNDS = 20, 2, 12
+STEPS, ROUNDS = 20, 5
 TRAIN = [sys.executable, Path(__file__).parents[1] / "cuda" / "train_step.py", STEPS]
 WARM = ["--range", "step", "--skip", "10"]
 OPTIONS = {
@@ -23,6 +23,8 @@ OPTIONS = {
     "sampled": [*WARM, "--sample-every", str(STEPS)],
     "every step": WARM,
 }
+# Processes differ from one another by more than their rounds do.
+COPIES = {"untraced": 4, "paused": 1, "sampled": 4, "every step": 1}
 
 
 def start(stem: Path, options: list[str] | None) -> Player:
@@ -46,8 +48,9 @@ def kernel_total(trace: Path, column: str) -> float:
 def main(folder: Path) -> None:
     players = {
         f"{name}-{copy}": start(folder / f"{name}-{copy}", options)
-        for copy in range(COPIES)
+        for copy in range(max(COPIES.values()))
         for name, options in OPTIONS.items()
+        if copy < COPIES[name]
     }
     try:
         for player in players.values():
@@ -59,11 +62,13 @@ def main(folder: Path) -> None:
     outputs = {key: player.output() for key, player in players.items()}
     for key in ("sampled-0", "every step-0"):
         print(*(line for line in outputs[key].splitlines() if "stimated" in line), sep="\n")
-    ms = {
-        name: statistics.mean(times[f"{name}-{copy}"] for copy in range(COPIES)) for name in OPTIONS
-    }
-    show("train_step.py, untraced", ms["untraced"], "ms")
-    show("  paused", ms["paused"] / ms["untraced"], "x")
+    print("train_step.py, ms a step")
+    ms = {}
+    for name, copies in COPIES.items():
+        each = [times[f"{name}-{copy}"] for copy in range(copies)]
+        ms[name] = statistics.median(each)
+        show(f"  {name} (processes: {min(each):.4g} to {max(each):.4g})", ms[name])
+    show("  paused / untraced", ms["paused"] / ms["untraced"], "x")
     show("  every step recorded", ms["every step"] / ms["untraced"], "x")
     show(f"  one step in {STEPS} recorded", ms["sampled"] / ms["untraced"], "x", at_most=1.04)
     for column in ("calls", "total_ns"):

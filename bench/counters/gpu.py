@@ -75,7 +75,7 @@ def exact(folder: Path) -> None:
     show_losses(trace)
 
 
-def slowdown(folder: Path, command: Sequence[object], option: str, at_most: float) -> None:
+def slowdown(folder: Path, command: Sequence[object], option: str, at_most: float | None) -> None:
     trace = folder / "sampled.kerntrace"
     commands = {
         "tracing": traced(folder / "traced.kerntrace", command, "-q"),
@@ -111,9 +111,10 @@ def sampled(folder: Path) -> None:
     execute(count(counted))
     truths = bytes_read(counted, "exact") or [COPIED] * LAUNCHES
     sampled_bytes(folder / "default.kerntrace", truths)
-    # The default interval is longer on a slow host.
-    sampled_bytes(folder / "fixed.kerntrace", truths, "--sample-interval", "50us")
-    slowdown(folder, [LIMITS, 5000, "copy"], "--sample-device", 1.02)
+    sampled_bytes(folder / "bytes.kerntrace", truths, "--sample-counters", "dram_bytes")
+    slowdown(folder, [LIMITS, 4000, "copy"], "--sample-device", 1.02)
+    print("Device sampling of empty launches")
+    slowdown(folder, [LIMITS, 100000, "bump"], "--sample-device", None)
 
 
 def pcs(folder: Path) -> None:

@@ -179,6 +179,13 @@
   <metric name=fp64_percent expr=sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed
           sampled=TPC.TriageCompute.sm__pipe_fp64_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed
           descr="Share of the double-precision pipe's peak"/>
+  # A sampled fma_percent never exceeds the rate of instructions, and would slow the decoding.
+  <metric name=compute_percent
+          expr="greatest(issue_percent, tensor_percent, fma_percent, fp64_percent, alu_percent,
+                         special_percent)"
+          sampled="greatest(issue_percent, tensor_percent, fp64_percent, alu_percent,
+                            special_percent)"
+          descr="Share of peak arithmetic: the busiest pipe, or the rate of instructions"/>
 </sm_90>
 
 <sm_100>

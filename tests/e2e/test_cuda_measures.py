@@ -131,14 +131,48 @@ def test_threads_and_contexts_take_turns(play):
 
 
 def test_a_launch_that_cupti_fails_is_named_and_the_next_is_counted(play):
-    trace = play(COUNT, "a,50,1 a,50,2 wait", MOCK_FAIL="cuptiRangeProfilerDecodeData 999 1")
+    steps = "a,50,1 stopped a,50,2 wait"
+    trace = play(COUNT, steps, MOCK_FAIL="cuptiRangeProfilerDecodeData 999 1")
     assert trace.rows(EXACT) == [("a", 2)]
     ((_, count, reason),) = losses(trace)
     assert count == 1 and "dispatch 1" in reason and "cuptiRangeProfilerDecodeData" in reason
 
 
+def test_every_launch_of_a_batch_that_fails_is_lost_or_counted(play):
+    trace = play(COUNT, "a,50,1 " * 300, MOCK_FAIL="cuptiRangeProfilerDecodeData 999 1")
+    ((_, count, _),) = losses(trace)
+    assert count <= 128 and measured(trace, COUNT) == 300 - count
+
+
+def test_a_batch_ends_before_any_work_that_is_not_counted(play):
+    steps = "a,50,1 a,50,2 b,50,9 a,50,3 capture captured a,50,4 ncclKernel,50 a,50,5 graph,50 wait"
+    trace = play([*COUNT, "--counter-kernel", "a"], steps + " a,1,6" * 300)
+    assert [value for _, value in trace.rows(EXACT)] == [1, 2, 3, 4, 5] + [6] * 300
+    assert ["graph" in reason for *_, reason in losses(trace)] == [True]
+
+
+@pytest.mark.parametrize("before", ["", "a,5,1 context"], ids=["one context", "two"])
+def test_a_replayed_kernel_has_its_counted_duration_inside_its_call(play, before):
+    options = ["--counters", "roofline,dram_read_bytes", "--counter-kernel", "r"]
+    trace = play(options, f"{before} r,300,7 later,50 r,200,8 wait")
+    query = """select k.name, k.duration_ns, perturbed, k.start_ns >= a.start_ns
+                      and (k.end_ns <= a.end_ns or not perturbed)
+               from kernels k join api_calls a using (correlation_id) where k.name != 'a'
+               order by dispatch_id"""
+    assert trace.rows(query) == [("r", 300000, 1, 1), ("later", 50000, 0, 1), ("r", 200000, 1, 1)]
+    assert losses(trace) == [] and "nfinished" not in trace.summary()
+
+
+def test_a_replay_holds_no_later_kernel_back(play):
+    options = ["--counters", "roofline", "--counter-kernel", "r", "--keep", "100ms"]
+    trace = play(options, "r,300 later,50 wait" + " sleep=100 last,50" * 20)
+    assert "later" not in trace.column("select name from kernels")
+    timed = {row["name"]: (row["calls"], row["unfinished"]) for row in trace.view("kernel")}
+    assert timed == {"r": (1, 0), "later": (1, 0), "last": (20, 0)}
+
+
 def test_counting_that_yields_nothing_is_given_up(play):
-    trace = play(COUNT, "a,50,1 " * 6 + "wait", MOCK_FAULT="no_range")
+    trace = play(COUNT, "a,50,1 stopped " + "a,50,1 " * 5 + "wait", MOCK_FAULT="no_range")
     assert trace.rows(EXACT) == [] and "gave 0 ranges" in trace.done.stderr
     assert trace.value("select sum(perturbed) from kernels") == 3
 
@@ -160,10 +194,25 @@ def test_more_samples_than_an_image_or_the_queue_holds_all_arrive(play):
     assert losses(trace) == [] and trace.value(SAMPLED_BYTES) == pytest.approx(2e9)
 
 
-def test_the_default_interval_is_one_that_can_be_decoded(play):
-    trace = play(SAMPLE, "a,9000,9000 wait", MOCK_FAULT="slow")
-    busy = trace.column("select value from device_samples where name = 'dram_read_bytes' and value")
-    assert max(busy) >= 149.9 and measured(trace, SAMPLE) == 9000
+def commonest_interval_us(trace, since):
+    query = f"""select round(value) from device_samples where name = 'dram_read_bytes'
+                and time_ns > (select start_ns from kernels where name = '{since}') and value
+                group by 1 order by count(*) desc"""
+    return trace.column(query)[0]
+
+
+@pytest.mark.parametrize(("size", "interval_us"), [(4733, 50), (34905, 90)])
+def test_the_default_interval_follows_the_size_of_a_sample(play, size, interval_us):
+    trace = play(SAMPLE, "a,300000,300000 wait", MOCK_SAMPLE_SIZE=size)
+    assert commonest_interval_us(trace, "a") == interval_us and measured(trace, SAMPLE) == 300000
+
+
+def test_a_host_that_cannot_keep_up_says_so_and_samples_less_often(play):
+    steps = "a,50 sleep=3000 b,300000,300000 wait"
+    trace = play(SAMPLE, steps, MOCK_FAULT="slow", MOCK_SAMPLE_SIZE=34905)
+    reasons = " ".join(reason for *_, reason in losses(trace))
+    assert "left out" in reasons and "every 90 us, so the interval is now doubled" in reasons
+    assert commonest_interval_us(trace, "b") in (180, 360)
 
 
 def test_a_long_interval_misses_neither_end(play):

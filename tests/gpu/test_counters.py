@@ -16,6 +16,9 @@ ON_GPU = "device in (select device from devices where runtime = 'cuda')"
 BYTES_READ = """select value from counters c join kernels k using (process_id, dispatch_id)
                 where c.name = 'dram_read_bytes' and k.name = 'copy' and method = '{}'
                 order by dispatch_id"""
+WARPS = """select count(*), sum(value = global_x / group_x * (global_y / group_y)
+                 * (global_z / group_z) * ((group_x * group_y * group_z + 31) / 32))
+           from counters c join kernels k using (process_id, dispatch_id) where c.name = 'warps'"""
 FACTS = [
     "select kind, count, reason from losses",
     """select name, count(*), count(end_ns), sum(perturbed), min(duration_ns), max(duration_ns),
@@ -73,10 +76,47 @@ def test_one_pass_gives_the_true_bytes(measure):
     assert losses(trace) == []
 
 
+@pytest.mark.parametrize(
+    ("scenes", "counted"),
+    [
+        ("thousand", 1000),
+        ("basic driver thousand graph thousand", 2006),
+        ("thousand reset thousand fork _exit", 2000),
+        ("thousand exec", 2000),
+    ],
+)
+def test_launches_that_share_a_pass_get_their_own_counters(measure, scenes, counted):
+    trace = measure("--counters warps", PROGRAMS / "cuda_scenes", *scenes.split())
+    assert trace.rows(WARPS) == [(counted, counted)]
+    assert all("graph" in reason or "capture" in reason for reason in losses(trace))
+
+
+TRAINING = """
+import torch
+with torch.device("cuda"):
+    layer = torch.nn.TransformerEncoderLayer(512, 8, batch_first=True)
+    model, inputs = torch.nn.TransformerEncoder(layer, 2).bfloat16(), torch.randn(4, 128, 512)
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range(3):
+    model(inputs.bfloat16()).square().mean().backward()
+    optimizer.step()
+"""
+
+
+def test_every_kernel_of_a_training_step_gets_its_own_counters(measure):
+    trace = measure("--counters warps", sys.executable, "-c", TRAINING)
+    kernels = trace.value("select count(*) from kernels")
+    assert kernels > 300 and trace.rows(WARPS) == [(kernels, kernels)] and losses(trace) == []
+
+
 def test_exact_counters_give_the_verdicts(measure):
     trace = measure("--counters roofline", LIMITS, 2, *VERDICTS)
     assert verdicts(trace) == VERDICTS
     assert trace.value("select count(end_ns) from kernels") == 7 and losses(trace) == []
+    assert trace.value("select count(*) from copies") == 2
+    seconds = trace.value("select max(duration_ns) / 1e9 from kernels where name = 'copy'")
+    assert 0.1e12 < 2 * COPIED / seconds < 10e12, "that is no GPU's bandwidth"
+    assert "slow_host" not in trace.summary()
 
 
 def test_replay_captures_and_graphs_leave_the_results_alone(measure):

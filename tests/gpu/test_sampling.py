@@ -1,5 +1,7 @@
 """--sample-every on CUDA, where each pause switches CUPTI off and each window on again."""
 
+import sys
+
 import pytest
 from support import PROGRAMS
 
@@ -63,3 +65,26 @@ def test_a_graph_made_after_a_restart_is_linked_or_listed(record):
     kernels = [kernels for _, kernels, _ in trace.rows(BY_WINDOW)]
     losses = trace.column("SELECT kind FROM losses")
     assert (kernels, losses) in (([100] * 5 + [104] * 5, []), ([100] * 10, ["correlation ids"]))
+
+
+TRAINING = """
+import time, torch
+with torch.device("cuda"):
+    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(8)))
+    inputs = torch.ones(8, 64)
+for _ in range(42):
+    with torch.cuda.nvtx.range("step"):
+        model(inputs).sum().backward()
+        torch.cuda.synchronize()
+        time.sleep(0.01)
+"""
+
+
+def test_pytorchs_backward_thread_is_in_each_sampled_step(record):
+    warm = ["--range", "step", "--skip", "2"]
+    every = record(sys.executable, "-c", TRAINING, options=warm, timeout=120)
+    trace = record(sys.executable, "-c", TRAINING, options=[*warm, *OPTIONS[2:]], timeout=120)
+    truth = {row["name"]: row["calls"] for row in every.view("kernel")}
+    assert {row["name"]: row["estimated_calls"] for row in trace.view("kernel")} == truth
+    assert trace.value("SELECT count(DISTINCT tid) FROM kernels") == 2
+    assert trace.column(WAKINGS) and trace.rows("SELECT * FROM losses") == []

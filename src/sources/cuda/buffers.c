@@ -31,7 +31,7 @@ static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *lent, *spares;
 static size_t spare_count;
 static atomic_size_t lent_count;
-static atomic_bool forcing;
+static atomic_uint forcing;
 static uint64_t oldest_unfinished = UINT64_MAX; /* the flush thread's */
 
 static struct kt_tally dropped = {"records", "CUPTI dropped them"};
@@ -139,6 +139,8 @@ static void CUPTIAPI receive(CUcontext context, uint32_t stream, uint8_t *record
     /* After a forced flush, CUPTI may yet write the times of what was unfinished. */
     if (ours && !forced)
         recycle(buffer, used);
+    else if (ours)
+        madvise(buffer, sizeof *buffer, MADV_DONTNEED);
     errno = saved;
 }
 
@@ -176,16 +178,20 @@ static void write_off(uint64_t position)
     kt_cuda_stamps_give_up();
 }
 
+void kt_buffers_force(void)
+{
+    forcing++;
+    kt_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    forcing--;
+}
+
 void kt_buffers_flush(bool ending)
 {
     uint64_t position = kt_causes_position();
     kt_cupti.cuptiActivityFlushAll(0);
     /* Nothing tells whether CUPTI still holds migrations. */
-    if (read_lent(ending, position) || (ending && kt_cuda_migrations_are_on())) {
-        forcing = true;
-        kt_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        forcing = false;
-    }
+    if (read_lent(ending, position) || (ending && kt_cuda_migrations_are_on()))
+        kt_buffers_force();
     size_t count = 0;
     if (kt_cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &count) == CUPTI_SUCCESS && count)
         kt_tally_add(&dropped, count);

@@ -9,6 +9,8 @@ kt_status kt_buffers_register(void);
 /* Emits all finished work. `ending` also announces the rest, and lists what CUPTI never reported.
  */
 void kt_buffers_flush(bool ending);
+/* Takes all that CUPTI holds, from any thread. Work that is unfinished stays so. */
+void kt_buffers_force(void);
 
 /* The same for an ending, without calling on CUPTI, which may be gone. */
 void kt_buffers_write_off(void);

@@ -141,10 +141,12 @@ KT_COLD static void choose_again(const struct kt_cuda_operation *operation, uint
 /* Out of line, like `leave`, to keep the callbacks for inner calls short. */
 KT_NOINLINE static void enter(struct kt_cuda_operation *operation, const CUpti_CallbackData *call)
 {
-    if (operation->role == KT_ROLE_STOPS_PROFILER)
+    if (operation->role == KT_ROLE_STOPS_PROFILER) {
         kt_control_profiler_api(false);
-    else if (operation->role == KT_ROLE_BEGINS_CAPTURE)
+    } else if (operation->role == KT_ROLE_BEGINS_CAPTURE) {
         kt_capture_beginning();
+        kt_cuda_measure_capture_beginning();
+    }
     frame.dispatch_id = 0;
     /* CUPTI misreports a graph that was made while it was off, and mislinks any after a restart. */
     if (KT_UNLIKELY(operation->uses_graph))

@@ -5,18 +5,23 @@
 
 #include "core/communicator.h"
 #include "sources/cuda/captures.h"
+#include "sources/cuda/replays.h"
 #include "sources/cuda/schedule.h"
 
 enum {
-    MOST_RANGES = 2, /* one more than a launch makes, so that a stray one shows */
+    /* Starting and stopping take 7 ms each, so launches that follow one another share them. */
+    MOST_IN_BATCH = 128,
+    MOST_RANGES = MOST_IN_BATCH + 1, /* so that a stray one shows */
     MOST_FAILURES_IN_A_ROW = 3,
 };
 
 #define TURN_TIMEOUT_NS (10 * KT_SECOND)
+#define FLUSH_TIMEOUT_NS (250 * KT_MILLISECOND)
 
 static struct counting {
     /* CUPTI counts, and replays, whatever is launched while it is started. So every submission
-     * holds this for reading, and a counted one for writing, which guards the rest. */
+     * holds this for reading, with the profiler stopped, and a counted one for writing, which
+     * guards the rest. */
     pthread_rwlock_t turn;
     _Atomic(const struct kt_measure_request *) request, refused;
     struct kt_schedule schedule;
@@ -24,8 +29,12 @@ static struct counting {
     void *profiler;
     uint8_t *image;
     size_t image_size;
-    struct kt_cause launch;
+    uint32_t device;
+    struct kt_cause launch, *batch; /* the one under way, and those that await their values */
+    atomic_size_t batch_size;
+    atomic_uint closers; /* threads that wait for the batch to end */
     unsigned failures;
+    bool has_failed;
     atomic_bool is_started;
 } gpus[KT_MOST_GPUS];
 
@@ -58,7 +67,9 @@ static void disable(struct counting *counting)
     if (entered)
         kt_context_leave();
     free(counting->image);
+    free(counting->batch);
     counting->profiler = counting->image = NULL;
+    counting->batch = NULL;
     counting->context = NULL;
 }
 
@@ -77,6 +88,95 @@ static kt_status clear_image(struct counting *counting)
     return KT_PROFILE(cuptiRangeProfilerCounterDataImageInitialize, &image);
 }
 
+static kt_status stop(struct counting *counting, size_t *ranges)
+{
+    struct kt_for_range_stop stopping = {.profiler = counting->profiler};
+    struct kt_for_range_decode decoding = {.profiler = counting->profiler};
+    struct kt_for_range_count count = {.image = counting->image, .size = counting->image_size};
+    kt_status status = KT_PROFILE(cuptiRangeProfilerStop, &stopping);
+    if (status == KT_OK && !stopping.has_all_passes)
+        return kt_fail(KT_ERROR_STATE, "cuptiRangeProfilerStop left pass %zu of %zu undone",
+                       stopping.pass, counting->schedule.passes);
+    if (status == KT_OK)
+        status = KT_PROFILE(cuptiRangeProfilerDecodeData, &decoding);
+    if (status == KT_OK)
+        status = KT_PROFILE(cuptiRangeProfilerGetCounterDataInfo, &count);
+    *ranges = count.ranges + decoding.dropped;
+    return status;
+}
+
+static kt_status emit_launch(struct counting *counting, size_t index)
+{
+    struct kt_schedule *schedule = &counting->schedule;
+    const struct kt_cause *launch = &counting->batch[index];
+    kt_status status = kt_schedule_evaluate(schedule, counting->image, counting->image_size, index);
+    if (status != KT_OK)
+        return status;
+    double duration_ns = schedule->values[schedule->duration_index];
+    kt_measure_emit_counters(schedule->plan, schedule->values, counting->device, launch->tid,
+                             launch->start, launch->dispatch_id, duration_ns);
+    if (schedule->passes > 1)
+        kt_replay_ended(launch->dispatch_id, kt_ticks_to_ns(launch->end), duration_ns);
+    return KT_OK;
+}
+
+/* The next launch starts afresh, and each is counted by itself, in case the batch was the cause. */
+static void recover(struct counting *counting, size_t first_lost, size_t lost)
+{
+    kt_loss("counters", lost, "dispatch %llu%s not counted: %s",
+            (unsigned long long)counting->batch[first_lost].dispatch_id,
+            lost > 1 ? " and those after it were" : " was", kt_message());
+    counting->has_failed = true;
+    if (++counting->failures < MOST_FAILURES_IN_A_ROW) {
+        disable(counting);
+        return;
+    }
+    kt_profiler_give_up(KT_MODE_COUNTERS, &(struct kt_gpu){(uint32_t)(counting - gpus)});
+    counting->refused = counting->request;
+    release(counting);
+}
+
+/* Ranges are told apart by their order alone. A last launch that failed may have one or none. */
+static void end_batch(struct counting *counting, bool has_failed_launch)
+{
+    if (!counting->is_started)
+        return;
+    size_t size = counting->batch_size, ranges = 0, done = 0;
+    bool entered = kt_context_enter(counting->context);
+    kt_status status = stop(counting, &ranges);
+    if (status == KT_OK && ranges != size && ranges != size + has_failed_launch)
+        status = kt_fail(KT_ERROR_STATE, "cuptiRangeProfilerDecodeData gave %zu ranges, not %zu",
+                         ranges, size);
+    while (status == KT_OK && done < size && (status = emit_launch(counting, done)) == KT_OK)
+        done++;
+    if (done < size)
+        recover(counting, done, size - done);
+    else if (has_failed_launch || clear_image(counting) != KT_OK)
+        disable(counting);
+    if (done && done == size)
+        counting->failures = 0;
+    if (entered)
+        kt_context_leave();
+    counting->batch_size = 0;
+    counting->is_started = false;
+}
+
+/* In short waits, since another thread may end it first and let in a call that blocks. */
+static bool await_end_of_batch(struct counting *counting, uint64_t deadline_ns)
+{
+    counting->closers++;
+    while (counting->is_started && kt_clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
+        struct timespec deadline = kt_deadline_after(KT_MILLISECOND);
+        if (pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) == 0) {
+            end_batch(counting, false);
+            pthread_rwlock_unlock(&counting->turn);
+            break;
+        }
+    }
+    counting->closers--;
+    return !counting->batch_size;
+}
+
 static kt_status make_image(struct counting *counting)
 {
     struct kt_for_range_size size = {.profiler = counting->profiler,
@@ -89,7 +189,8 @@ static kt_status make_image(struct counting *counting)
         return status;
     counting->image_size = size.size;
     counting->image = calloc(size.size + 1, 1);
-    return counting->image ? clear_image(counting) : kt_fail_memory();
+    counting->batch = calloc(MOST_IN_BATCH, sizeof *counting->batch);
+    return counting->image && counting->batch ? clear_image(counting) : kt_fail_memory();
 }
 
 static kt_status enable(struct counting *counting, CUcontext context)
@@ -135,6 +236,7 @@ static kt_status start(struct counting *counting, const struct kt_measure_reques
                        const struct kt_gpu *gpu)
 {
     kt_status status = KT_OK;
+    counting->device = gpu->device;
     if (counting->request != request) {
         release(counting);
         counting->request = request;
@@ -167,7 +269,10 @@ static bool begin_counting(struct counting *counting, const struct kt_measure_re
         return false;
     }
     kt_driver.cuCtxSynchronize();
-    if (counting->refused != request && start(counting, request, gpu) != KT_OK)
+    if (counting->request != request || counting->context != gpu->context)
+        end_batch(counting, false);
+    if (!counting->is_started && counting->refused != request &&
+        start(counting, request, gpu) != KT_OK)
         kt_profiler_give_up(KT_MODE_COUNTERS, gpu);
     if (counting->is_started)
         return true;
@@ -198,83 +303,71 @@ static bool try_counting(struct counting *counting, const struct kt_measure_requ
     return true;
 }
 
+/* Takes the turn for reading, at a time when the profiler is stopped. */
+static void pass_uncounted(struct counting *counting)
+{
+    counting->closers++;
+    for (;;) {
+        pthread_rwlock_rdlock(&counting->turn);
+        if (!counting->is_started)
+            break;
+        pthread_rwlock_unlock(&counting->turn);
+        await_end_of_batch(counting, UINT64_MAX);
+    }
+    counting->closers--;
+}
+
 bool kt_counters_enter(const struct kt_measure_request *request, const struct kt_gpu *gpu,
                        const struct kt_cause *launch)
 {
     struct counting *counting = &gpus[gpu->ordinal];
+    kt_replays_note_context(gpu->context);
     if (launch && counting->refused != request && try_counting(counting, request, gpu, launch))
         return true;
-    pthread_rwlock_rdlock(&counting->turn);
+    pass_uncounted(counting);
     return false;
 }
 
-static kt_status stop(struct counting *counting, size_t *ranges)
+void kt_counters_leave(uint32_t ordinal, bool launched)
 {
-    struct kt_for_range_stop stopping = {.profiler = counting->profiler};
-    struct kt_for_range_decode decoding = {.profiler = counting->profiler};
-    struct kt_for_range_count count = {.image = counting->image, .size = counting->image_size};
-    kt_status status = KT_PROFILE(cuptiRangeProfilerStop, &stopping);
-    if (status == KT_OK && !stopping.has_all_passes)
-        return kt_fail(KT_ERROR_STATE, "cuptiRangeProfilerStop left pass %zu of %zu undone",
-                       stopping.pass, counting->schedule.passes);
-    if (status == KT_OK)
-        status = KT_PROFILE(cuptiRangeProfilerDecodeData, &decoding);
-    if (status == KT_OK)
-        status = KT_PROFILE(cuptiRangeProfilerGetCounterDataInfo, &count);
-    *ranges = count.ranges + decoding.dropped;
-    return status;
-}
-
-static kt_status collect(struct counting *counting, uint32_t device)
-{
-    struct kt_schedule *schedule = &counting->schedule;
-    const struct kt_cause *launch = &counting->launch;
-    size_t ranges = 0;
-    kt_status status = stop(counting, &ranges);
-    if (status == KT_OK && ranges != 1)
-        return kt_fail(KT_ERROR_STATE, "cuptiRangeProfilerDecodeData gave %zu ranges, not 1",
-                       ranges);
-    if (status == KT_OK)
-        status = kt_schedule_evaluate(schedule, counting->image, counting->image_size, 0);
-    if (status != KT_OK)
-        return status;
-    kt_measure_emit_counters(schedule->plan, schedule->values, device, launch->tid, launch->start,
-                             launch->dispatch_id, schedule->values[schedule->duration_index]);
-    counting->failures = 0;
-    if (clear_image(counting) != KT_OK)
-        disable(counting);
-    return KT_OK;
-}
-
-/* The next launch starts afresh. */
-static void recover(struct counting *counting, const struct kt_gpu *gpu)
-{
-    kt_loss("counters", 1, "dispatch %llu was not counted: %s",
-            (unsigned long long)counting->launch.dispatch_id, kt_message());
-    if (++counting->failures < MOST_FAILURES_IN_A_ROW) {
-        disable(counting);
-        return;
-    }
-    kt_profiler_give_up(KT_MODE_COUNTERS, gpu);
-    counting->refused = counting->request;
-    release(counting);
-}
-
-void kt_counters_leave(const struct kt_gpu *gpu, bool launched)
-{
-    struct counting *counting = &gpus[gpu->ordinal];
-    /* Only the holder of the turn can see this set. */
+    struct counting *counting = &gpus[ordinal];
+    /* Only a counted launch holds the turn while this is set. */
     if (counting->is_started) {
-        if (!launched) {
-            stop(counting, &(size_t){0});
-            disable(counting);
-        } else if (collect(counting, gpu->device) != KT_OK) {
-            recover(counting, gpu);
+        if (launched) {
+            kt_driver.cuCtxSynchronize();
+            counting->launch.end = kt_ticks();
+            counting->batch[counting->batch_size++] = counting->launch;
         }
-        counting->is_started = false;
+        if (!launched || counting->closers || counting->has_failed ||
+            counting->schedule.passes > 1 || counting->batch_size == MOST_IN_BATCH)
+            end_batch(counting, !launched);
         kt_captures_let_in();
     }
     pthread_rwlock_unlock(&counting->turn);
+}
+
+void kt_counters_flush(uint32_t ordinal, bool is_ending)
+{
+    struct counting *counting = &gpus[ordinal];
+    if (counting->batch_size &&
+        !await_end_of_batch(counting, kt_clock_ns(CLOCK_MONOTONIC) + FLUSH_TIMEOUT_NS) && is_ending)
+        kt_loss("counters", counting->batch_size,
+                "the process ended while a later counted kernel ran");
+}
+
+void kt_counters_capture_beginning(void)
+{
+    for (struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++)
+        if (counting->is_started)
+            await_end_of_batch(counting, UINT64_MAX);
+}
+
+bool kt_counters_are_started(void)
+{
+    for (const struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++)
+        if (counting->is_started)
+            return true;
+    return false;
 }
 
 bool kt_counters_are_held(uint32_t ordinal)
@@ -290,6 +383,7 @@ bool kt_counters_release(uint32_t ordinal, const struct kt_measure_request *kept
     struct timespec deadline = kt_deadline_after(10 * KT_MILLISECOND);
     if (pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) != 0)
         return false;
+    end_batch(counting, false);
     release(counting);
     pthread_rwlock_unlock(&counting->turn);
     return true;
@@ -299,12 +393,14 @@ void kt_counters_context_ending(const struct kt_gpu *gpu)
 {
     struct counting *counting = &gpus[gpu->ordinal];
     struct timespec deadline = kt_deadline_after(TURN_TIMEOUT_NS);
+    kt_replays_context_ending(gpu->context);
     /* Whoever holds it for that long is counting in another context, and has let go of this. */
     if (!counting->request ||
         pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) != 0)
         return;
     if (counting->context == gpu->context) {
         counting->context = NULL; /* too late to make it current */
+        end_batch(counting, false);
         disable(counting);
     }
     pthread_rwlock_unlock(&counting->turn);

@@ -1,4 +1,5 @@
-/* Exact counters: CUPTI's range profiler is started for one launch at a time, on its thread. */
+/* Exact counters. Launches are counted one at a time, and CUPTI's range profiler stays started
+ * between them, for a batch that ends before the GPU is given any other work. */
 #ifndef KT_SOURCES_CUDA_COUNTERS_H
 #define KT_SOURCES_CUDA_COUNTERS_H
 
@@ -10,7 +11,14 @@
 bool kt_counters_enter(const struct kt_measure_request *request, const struct kt_gpu *gpu,
                        const struct kt_cause *launch);
 /* Always after that, on the same thread. `launched` is false for a call that failed. */
-void kt_counters_leave(const struct kt_gpu *gpu, bool launched);
+void kt_counters_leave(uint32_t ordinal, bool launched);
+
+/* Emits the batch's values, unless a counted kernel keeps it waiting for long. */
+void kt_counters_flush(uint32_t ordinal, bool is_ending);
+/* Ends all batches, once captures no longer let a new one begin. */
+void kt_counters_capture_beginning(void);
+/* While they are, no launch may go unseen. */
+bool kt_counters_are_started(void);
 
 bool kt_counters_are_held(uint32_t ordinal);
 /* Gives up the GPU's counters unless they serve `kept`. False while they are in use. */

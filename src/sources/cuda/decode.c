@@ -7,6 +7,7 @@
 #include "sources/cuda/devices.h"
 #include "sources/cuda/measuring.h"
 #include "sources/cuda/migrations.h"
+#include "sources/cuda/replays.h"
 #include "sources/cuda/shifts.h"
 #include "sources/cuda/switches.h"
 #include "sources/cuda/work.h"
@@ -373,15 +374,20 @@ static bool decode_work(const CUpti_Activity *activity, enum kt_decode_mode mode
     if (!is_wanted(&work) && !(work.cause.flags & KT_CAUSE_ANNOUNCED))
         return true;
     attribute_to_cause(&work, finished ? start_ns : 0);
-    if (finished) {
+    bool is_replay = !finished && is_final && work.cause.flags & KT_CAUSE_COUNTED &&
+                     kt_replay_times(work.cause.dispatch_id, &start_ns, &end_ns);
+    if (finished || is_replay) {
         work.kernel.head.flags = known || work.cause.flags & KT_CAUSE_ANNOUNCED ? KT_CLOSES : 0;
         work.kernel.start_ns = start_ns;
         work.kernel.end_ns = end_ns;
-        kt_cuda_work_add(&work);
+        if (is_replay) /* on our clock already */
+            kt_emit(&work.kernel.head);
+        else
+            kt_cuda_work_add(&work);
     } else if (!known && !(work.cause.flags & KT_CAUSE_STAMP)) {
         announce(activity, &work, is_final);
     }
-    if (!finished && mode == KT_DECODE_DELIVERED)
+    if (!finished && !is_replay && mode == KT_DECODE_DELIVERED)
         kt_tally_add(&untimed, 1);
     return is_final;
 }

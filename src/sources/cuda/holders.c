@@ -96,7 +96,7 @@ static void note_failure(struct slot *slot, kt_status status)
     slot->served = 0;
     if (status == KT_ERROR_NO_MEMORY && slot->is_running && ++slot->overflows < MOST_OVERFLOWS) {
         kt_loss(request->mode == KT_MODE_PC_SAMPLES ? "pc_samples" : "device_samples", KT_UNKNOWN64,
-                "the GPU's buffer overflowed; raise --sample-interval: %s", kt_message());
+                "a buffer of samples overflowed; raise --sample-interval: %s", kt_message());
         return;
     }
     slot->refused = request;
@@ -309,19 +309,25 @@ static bool visit_all(void (*visit)(struct slot *, const void *), const void *ar
     return true;
 }
 
+static uint64_t tending_period_ns; /* the tending thread's */
+
 static void tend(struct slot *slot, const void *unused)
 {
-    if (slot->sampler == &kt_pm_sampler)
+    if (slot->is_running && slot->sampler->period_ns) {
         collect(slot);
+        tending_period_ns = KT_MIN(tending_period_ns, slot->sampler->period_ns(slot->state));
+    }
     /* A sampler that lingers is left to the next launch, which must not find it served. */
     if (slot->has_work && slot->served != changes &&
         (!slot->is_running || slot->is_broken || is_wanted_now(slot->opened)))
         serve(slot);
 }
 
-void kt_holders_tend(void)
+uint64_t kt_holders_tend(void)
 {
+    tending_period_ns = UINT64_MAX;
     visit_all(tend, NULL);
+    return tending_period_ns;
 }
 
 static void poll_slot(struct slot *slot, const void *unused)
@@ -376,6 +382,7 @@ static void flush_slot(struct slot *slot, const void *argument)
 {
     const struct kt_flush_facts *facts = argument;
     collect(slot);
+    kt_counters_flush(slot->gpu.ordinal, facts->is_ending);
     if (facts->is_ending)
         end(slot, facts);
     else

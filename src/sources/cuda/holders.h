@@ -17,8 +17,9 @@ void kt_holders_context_created(const struct kt_gpu *gpu);
 void kt_holders_context_ending(const struct kt_gpu *gpu);
 void kt_holders_module_reloaded(void);
 
-/* On our thread, every so often: starts what is due, and empties the hardware's buffers. */
-void kt_holders_tend(void);
+/* On our thread, every so often: starts what is due, and empties the hardware's buffers. Returns
+ * the nanoseconds after which they should be emptied again, or UINT64_MAX. */
+uint64_t kt_holders_tend(void);
 /* Emits what was counted since the last poll. */
 void kt_holders_poll(void);
 

@@ -13,6 +13,7 @@
 
 #define TICK_NS (50 * KT_MILLISECOND)
 #define QUICK_TICK_NS (10 * KT_MILLISECOND)
+#define HANDOVER_NS (200 * KT_MICROSECOND)
 #define NOTABLE_DELAY_NS (50 * KT_MICROSECOND)
 
 enum {
@@ -31,6 +32,7 @@ static KT_THREAD_LOCAL struct {
     uint32_t cupti_id;
     uint8_t ordinal;
     bool is_counted;
+    uint64_t start; /* ticks */
 } turn;
 
 static struct kt_tally in_graphs = {
@@ -83,17 +85,19 @@ static void tend(void *unused)
     kt_cuda_own_calls_begin(0);
     for (unsigned quick_ticks = 0; is_attached;) {
         uint32_t seen = wakes;
-        struct timespec deadline = kt_deadline_after(TICK_NS);
+        uint64_t began_ns = kt_clock_ns(CLOCK_MONOTONIC);
         start_reading_if_due();
-        kt_holders_tend();
+        uint64_t period_ns = kt_holders_tend();
+        uint64_t due_ns = began_ns + KT_MIN(period_ns, (uint64_t)TICK_NS);
         /* A flush shows whether the work that a sampler lingers for has finished. */
         quick_ticks = kt_holders_linger() ? quick_ticks + 1 : 0;
         if (quick_ticks && quick_ticks < MOST_QUICK_TICKS) {
             kt_sources_flush();
-            deadline = kt_deadline_after(QUICK_TICK_NS);
+            due_ns = KT_MIN(due_ns, kt_clock_ns(CLOCK_MONOTONIC) + QUICK_TICK_NS);
         }
         /* Even when it is behind, it lets others have the lock. */
-        nanosleep(&(struct timespec){.tv_nsec = KT_MILLISECOND}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = HANDOVER_NS}, NULL);
+        struct timespec deadline = {(time_t)(due_ns / KT_SECOND), (long)(due_ns % KT_SECOND)};
         kt_futex_wait(&wakes, seen, kt_cuda_is_measuring ? &deadline : NULL);
     }
 }
@@ -249,7 +253,11 @@ enum kt_measure_entry kt_cuda_measure_enter(struct kt_cuda_operation *operation,
     else if (kt_counters_are_held(gpu.ordinal)) /* another thread's launch may yet be counted */
         entry = take_turn(NULL, &gpu, operation, call, NULL);
     kt_cuda_own_calls_end();
-    note_delay(start);
+    /* A counted launch is ours to its end, with any replay. */
+    if (entry == KT_MEASURE_COUNTED)
+        turn.start = start;
+    else
+        note_delay(start);
     return entry;
 }
 
@@ -258,16 +266,26 @@ bool kt_cuda_measure_leave(const struct kt_cuda_operation *operation,
 {
     if (call && (operation != turn.operation || call->correlationId != turn.cupti_id))
         return false;
-    uint64_t start = kt_ticks();
-    struct kt_gpu gpu = {turn.ordinal, kt_cuda_device(turn.ordinal)};
     kt_cuda_own_calls_begin(0);
-    kt_counters_leave(&gpu, call && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS);
+    kt_counters_leave(turn.ordinal,
+                      call && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS);
     kt_cuda_own_calls_end();
     if (turn.is_counted)
-        note_delay(start);
+        note_delay(turn.start);
     turn.operation->traffic -= KT_CUDA_CALL_UNDER_WAY;
     turn.operation = NULL;
     return true;
+}
+
+void kt_cuda_measure_capture_beginning(void)
+{
+    if (!kt_cuda_is_measuring)
+        return;
+    uint64_t start = kt_ticks();
+    kt_cuda_own_calls_begin(0);
+    kt_counters_capture_beginning();
+    kt_cuda_own_calls_end();
+    note_delay(start);
 }
 
 /* CUPTI may keep all of a window's PC samples until the device is idle. */

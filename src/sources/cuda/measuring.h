@@ -33,6 +33,9 @@ enum kt_measure_entry kt_cuda_measure_enter(struct kt_cuda_operation *operation,
 bool kt_cuda_measure_leave(const struct kt_cuda_operation *operation,
                            const CUpti_CallbackData *call);
 
+/* After kt_capture_beginning. */
+void kt_cuda_measure_capture_beginning(void);
+
 /* Flushes CUPTI's activity records, and the samples with them. `is_last` at exit. */
 void kt_cuda_flush(bool is_ending, bool is_last);
 

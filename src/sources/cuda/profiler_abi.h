@@ -28,7 +28,7 @@ enum {
     KT_TRIGGER_BY_CYCLES = 0,
     KT_TRIGGER_BY_TIME = 1,
     KT_KEEP_OLDEST = 0,
-    KT_KEEP_LATEST = 1,
+    KT_IMAGE_FULL = 1,
     KT_PC_PERIOD = 1,
     KT_PC_STALLS = 2,
     KT_PC_MODE = 5,

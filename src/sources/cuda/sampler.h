@@ -20,6 +20,8 @@ struct kt_sampler {
     /* Emits what was held back, up to a CLOCK_MONOTONIC time. May be NULL. */
     void (*emit)(void *state, uint64_t until_ns, bool is_polled);
     void (*close)(void *state);
+    /* How often to collect between flushes. NULL for never. */
+    uint64_t (*period_ns)(const void *state);
 };
 
 extern KT_HIDDEN const struct kt_sampler kt_pm_sampler, kt_pc_sampler;

@@ -1,6 +1,7 @@
 #include "sources/cuda/switches.h"
 
 #include "core/control.h"
+#include "sources/cuda/counters.h"
 #include "sources/cuda/migrations.h"
 #include "sources/cuda/operations.h"
 #include "sources/cuda/pauses.h"
@@ -97,6 +98,8 @@ bool kt_cuda_may_switch_off(void)
 
 void kt_cuda_switch_off(CUpti_SubscriberHandle subscriber)
 {
+    if (kt_counters_are_started())
+        return;
     bool follows = kt_cupti.version == KT_CUPTI_DEADLOCKS_WHEN_SWITCHED_OFF ||
                    switch_activities_off(switches.needed) || switches.needed & FOLLOWED;
     /* These cannot be switched on again. */

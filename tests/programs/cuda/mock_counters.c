@@ -34,12 +34,13 @@ static struct {
     struct image *image;
     size_t passes, count;
     bool is_started;
-    struct entry entry;
+    struct entry entries[256];
 } ranges;
 
 static struct {
     bool is_enabled, is_started, is_first;
     int64_t interval, next, stopped;
+    size_t room;
 } sampler;
 
 /* As the destructor of a C++ static would. */
@@ -79,7 +80,7 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
     static bool has_handler;
     REQUIRE(!is_torn_down);
     has_handler = has_handler || atexit(tear_down) == 0;
-    for (int64_t until = mock_now() + 80000; mock_has_fault("slow") && mock_now() < until;)
+    for (int64_t until = mock_now() + 140000; mock_has_fault("slow") && mock_now() < until;)
         continue;
     for (size_t i = 0; i < p->numMetrics; i++) {
         const char *name = p->ppMetricNames[i];
@@ -199,9 +200,9 @@ size_t mock_counters_see(const struct mock_kernel *kernel)
 {
     if (!ranges.is_started || ranges.context != kernel->context || mock_has_fault("no_range"))
         return 1;
-    REQUIRE(!strstr(kernel->name, "nccl") && strcmp(kernel->name, "graph") != 0 && !ranges.count);
-    ranges.count++;
-    ranges.entry = (struct entry){0, kernel->end, kernel->bytes};
+    REQUIRE(!strstr(kernel->name, "nccl") && strcmp(kernel->name, "graph") != 0);
+    REQUIRE(ranges.count < ranges.image->room && ranges.count < 256);
+    ranges.entries[ranges.count++] = (struct entry){0, kernel->end, kernel->bytes};
     if (ranges.passes > 1)
         printf("replayed %s\n", kernel->name);
     return ranges.passes;
@@ -222,7 +223,7 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *
     OPEN_RANGES(DecodeData);
     REQUIRE(!ranges.is_started && !ranges.image->count);
     cuCtxSynchronize();
-    ranges.image->entries[0] = ranges.entry;
+    memcpy(ranges.image->entries, ranges.entries, ranges.count * sizeof *ranges.entries);
     ranges.image->count = ranges.count;
     ranges.count = p->numOfRangeDropped = 0;
     return CUPTI_SUCCESS;
@@ -256,6 +257,18 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *p)
     return CUPTI_SUCCESS;
 }
 
+static size_t sample_size(void)
+{
+    const char *text = getenv("MOCK_SAMPLE_SIZE");
+    return text ? strtoul(text, NULL, 10) : sizeof(struct entry) + 1;
+}
+
+/* An empty image has a key in each sample, which decoding wants to find. */
+static uint8_t key_at(size_t offset)
+{
+    return (uint8_t)(offset % sample_size() * 7 | 1);
+}
+
 #define OPEN_SAMPLER(type)                                                                         \
     OPEN(PmSampling_##type);                                                                       \
     REQUIRE(p->pPmSamplingObject == (void *)&sampler && sampler.is_enabled)
@@ -276,7 +289,7 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *p)
     REQUIRE(passes_of(p->pConfig, p->configSize) == 1 && p->hardwareBufferSize);
     REQUIRE(p->triggerMode == (is_a100 ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
                                        : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL));
-    REQUIRE(p->hwBufferAppendMode == CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST);
+    REQUIRE(p->hwBufferAppendMode == CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_OLDEST);
     sampler.interval = (int64_t)p->samplingInterval;
     return CUPTI_SUCCESS;
 }
@@ -285,7 +298,8 @@ CUptiResult cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSiz
 {
     OPEN_SAMPLER(GetCounterDataSize);
     REQUIRE(p->numMetrics && p->pMetricNames[0] && p->maxSamples);
-    p->counterDataSize = sizeof(struct image) + p->maxSamples * sizeof(struct entry);
+    sampler.room = p->maxSamples;
+    p->counterDataSize = sizeof(struct image) + p->maxSamples * sample_size();
     return CUPTI_SUCCESS;
 }
 
@@ -293,7 +307,15 @@ CUptiResult
 cuptiPmSamplingCounterDataImageInitialize(CUpti_PmSampling_CounterDataImage_Initialize_Params *p)
 {
     OPEN_SAMPLER(CounterDataImage_Initialize);
-    return clear(p->pCounterData, p->counterDataSize);
+    size_t size = sample_size();
+    REQUIRE(p->counterDataSize == sizeof(struct image) + sampler.room * size);
+    *(struct image *)p->pCounterData = (struct image){sampler.room};
+    uint8_t *samples = p->pCounterData + sizeof(struct image);
+    for (size_t at = 0; at < size; at++)
+        samples[at] = key_at(at);
+    for (size_t i = 1; i < sampler.room; i++)
+        memcpy(samples + i * size, samples, size);
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPmSamplingStart(CUpti_PmSampling_Start_Params *p)
@@ -345,10 +367,16 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *p)
     OPEN_SAMPLER(DecodeData);
     struct image *image = (void *)p->pCounterDataImage;
     REQUIRE(image->room && !image->count);
+    REQUIRE(p->counterDataImageSize == sizeof *image + image->room * sample_size());
+    for (size_t at = 0; at < p->counterDataImageSize - sizeof *image; at = 2 * at + 1)
+        REQUIRE(((const uint8_t *)image->entries)[at] == key_at(at));
     int64_t until = sampler.is_started ? mock_now() : sampler.stopped;
     size_t most = mock_has_fault("silent") ? 0 : mock_has_fault("piecemeal") ? 16 : image->room;
     while (image->count < most && sampler.next + sampler.interval <= until)
         image->entries[image->count++] = next_sample();
+    /* The real one always does, which on a busy host would fail tests by chance. */
+    while (mock_has_fault("slow") && sampler.next + sampler.interval <= until)
+        next_sample();
     p->decodeStopReason =
         image->count == image->room ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
         : image->count == most      ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_OTHER

@@ -269,7 +269,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     while (fault("hangs"))
         sleep(1);
-    mock_flush_work();
+    mock_flush_work(flag);
     uint8_t *buffer = flag || !fault("unfinished") ? atomic_exchange(&filled, NULL) : NULL;
     if (buffer)
         receive(NULL, 0, buffer, 0, used);

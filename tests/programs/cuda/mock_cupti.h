@@ -18,6 +18,6 @@ void mock_call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_Call
 /* Hands over a buffer of kernels. */
 void mock_deliver(const CUpti_ActivityKernel9 *kernels, size_t count);
 
-void mock_flush_work(void);
+void mock_flush_work(bool is_forced);
 
 #endif

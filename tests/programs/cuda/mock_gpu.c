@@ -150,8 +150,8 @@ void mock_load(const void *cubin, size_t size)
     tell(CUPTI_CBID_RESOURCE_MODULE_LOADED, &(CUpti_ModuleResourceData){1, size, cubin});
 }
 
-/* A replayed kernel has a record for each pass. */
-void mock_flush_work(void)
+/* As on an H200, a replayed kernel's record has no times, and holds back those after it. */
+void mock_flush_work(bool is_forced)
 {
     static CUpti_ActivityKernel9 records[4096];
     static size_t next;
@@ -159,11 +159,14 @@ void mock_flush_work(void)
     pthread_mutex_lock(&mock_gpu.lock);
     for (; next < mock_gpu.kernel_count && mock_gpu.kernels[next].end <= mock_now(); next++) {
         const struct mock_kernel *kernel = &mock_gpu.kernels[next];
-        records[count++] = (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                                   .start = kernel->start + mock_skew(),
-                                                   .end = kernel->end + mock_skew(),
-                                                   .correlationId = kernel->id,
-                                                   .name = kernel->name};
+        if (kernel->is_replayed && !is_forced)
+            break;
+        records[count++] =
+            (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                    .start = kernel->is_replayed ? 0 : kernel->start + mock_skew(),
+                                    .end = kernel->is_replayed ? 0 : kernel->end + mock_skew(),
+                                    .correlationId = kernel->id,
+                                    .name = kernel->name};
     }
     pthread_mutex_unlock(&mock_gpu.lock);
     if (count && mock_is_on(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
@@ -174,7 +177,8 @@ static void run(struct mock_kernel kernel)
 {
     int64_t duration = kernel.end;
     pthread_mutex_lock(&mock_gpu.lock);
-    for (size_t passes = mock_gpu.captures ? 0 : mock_counters_see(&kernel); passes; passes--) {
+    if (!mock_gpu.captures) {
+        kernel.is_replayed = mock_counters_see(&kernel) > 1;
         int64_t now = mock_now(), free_from = device_free;
         kernel.start = (now > free_from ? now : free_from) + 2000;
         kernel.end = kernel.start + duration;

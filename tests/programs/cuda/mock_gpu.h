@@ -18,6 +18,7 @@ struct mock_kernel {
     CUcontext context;
     uint32_t id;
     uint64_t crc;
+    bool is_replayed;
 };
 
 extern struct mock_gpu {

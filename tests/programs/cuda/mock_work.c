@@ -43,7 +43,7 @@ static void submit(uint32_t id, uint32_t graph)
     pthread_mutex_unlock(&lock);
 }
 
-void mock_flush_work(void)
+void mock_flush_work(bool is_forced)
 {
     static CUpti_ActivityKernel9 finished[MOST_PENDING];
     size_t count = 0, kept = 0;
