@@ -15,7 +15,7 @@
 #define DESTROY_PATIENCE_NS (20 * KT_MILLISECOND)
 #define WORK_KINDS                                                                                 \
     (KT_KINDS(KT_KIND_KERNEL_DISPATCH) | KT_KINDS(KT_KIND_MEMORY_COPY) |                           \
-     KT_KINDS(KT_KIND_COLLECTIVE))
+     KT_KINDS(KT_KIND_COLLECTIVE) | KT_KINDS(KT_KIND_COUNTER))
 
 enum {
     MOST_RUNS = 1 << 16

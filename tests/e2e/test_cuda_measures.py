@@ -28,7 +28,7 @@ def mocked(tmp_path):
     """The environment. The capture only gives the functions' names and a record's size."""
     capture = Capture(130001)
     capture.kernel("any", (1, 1, 1), (1, 1, 1))
-    for name, number in {**IDS, "cuGraphLaunch": 514}.items():
+    for name, number in {**IDS, "cuGraphLaunch": 514, "cudaLaunchHostFunc_v10000": 284}.items():
         domain = RUNTIME if name.startswith("cuda") else DRIVER
         capture.lines.append(f"call 0 0 {domain} {number} {name} 0 0 0")
     (tmp_path / "names").write_text("\n".join(capture.lines) + "\n")
@@ -151,6 +151,28 @@ def test_a_batch_ends_before_any_work_that_is_not_counted(play):
     assert ["graph" in reason for *_, reason in losses(trace)] == [True]
 
 
+def test_a_batch_ends_before_a_stream_waits_for_later_work(play):
+    trace = play([*COUNT, "--counter-kernel", "a"], "a,50,1 block b,50 wait")
+    assert trace.rows(EXACT) == [("a", 1)] and losses(trace) == []
+
+
+def test_a_batch_outlives_the_first_context(play):
+    trace = play(COUNT, "a,50,1 context b,50,2 b,50,3 use=0 destroy")
+    assert trace.rows(EXACT) == [("a", 1), ("b", 2), ("b", 3)] and losses(trace) == []
+
+
+def test_a_session_that_ends_beside_a_long_counted_kernel_is_told_what_it_lacks(play):
+    said = play([], "session=exact a,50,1 a,50,2 beside finish wait").done.stdout
+    assert "dram_read_bytes=2" in said or "had not finished" in said
+
+
+def test_a_replay_that_cupti_fails_holds_nothing_back(play):
+    options = ["--counters", "roofline", "--counter-kernel", "r", "--keep", "100ms"]
+    steps = "r,300 later,50 wait" + " sleep=100 last,50" * 20
+    trace = play(options, steps, MOCK_FAIL="cuptiRangeProfilerDecodeData 999 1")
+    assert "later" not in trace.column("select name from kernels") and losses(trace)
+
+
 @pytest.mark.parametrize("before", ["", "a,5,1 context"], ids=["one context", "two"])
 def test_a_replayed_kernel_has_its_counted_duration_inside_its_call(play, before):
     options = ["--counters", "roofline,dram_read_bytes", "--counter-kernel", "r"]
@@ -194,25 +216,24 @@ def test_more_samples_than_an_image_or_the_queue_holds_all_arrive(play):
     assert losses(trace) == [] and trace.value(SAMPLED_BYTES) == pytest.approx(2e9)
 
 
-def commonest_interval_us(trace, since):
-    query = f"""select round(value) from device_samples where name = 'dram_read_bytes'
-                and time_ns > (select start_ns from kernels where name = '{since}') and value
-                group by 1 order by count(*) desc"""
-    return trace.column(query)[0]
+def intervals_us(trace):
+    """For a kernel that reads a byte in each microsecond."""
+    query = """select round(value) from device_samples where name = 'dram_read_bytes' and value
+               group by 1 having count(*) > 10"""
+    return set(trace.column(query))
 
 
 @pytest.mark.parametrize(("size", "interval_us"), [(4733, 50), (34905, 90)])
 def test_the_default_interval_follows_the_size_of_a_sample(play, size, interval_us):
     trace = play(SAMPLE, "a,300000,300000 wait", MOCK_SAMPLE_SIZE=size)
-    assert commonest_interval_us(trace, "a") == interval_us and measured(trace, SAMPLE) == 300000
+    assert intervals_us(trace) == {interval_us} and measured(trace, SAMPLE) == 300000
 
 
 def test_a_host_that_cannot_keep_up_says_so_and_samples_less_often(play):
-    steps = "a,50 sleep=3000 b,300000,300000 wait"
-    trace = play(SAMPLE, steps, MOCK_FAULT="slow", MOCK_SAMPLE_SIZE=34905)
+    trace = play(SAMPLE, "a,6000000,6000000 wait", MOCK_FAULT="slow", MOCK_SAMPLE_SIZE=34905)
     reasons = " ".join(reason for *_, reason in losses(trace))
     assert "left out" in reasons and "every 90 us, so the interval is now doubled" in reasons
-    assert commonest_interval_us(trace, "b") in (180, 360)
+    assert intervals_us(trace) & {180, 360}
 
 
 def test_a_long_interval_misses_neither_end(play):

@@ -17,6 +17,7 @@ enum {
     GUARD_BYTES = 4096,
     MOST_SPARES = 8,
     MANY_LENT = 24,
+    MOST_SET_ASIDE = 64,
 };
 
 struct buffer {
@@ -122,6 +123,21 @@ static void recycle(struct buffer *buffer, size_t used)
         munmap(buffer, sizeof *buffer);
 }
 
+/* After a forced flush, CUPTI may yet write the times of what was unfinished, so it is not reused
+ * for a while. */
+static void set_aside(struct buffer *buffer)
+{
+    static struct buffer *aside[MOST_SET_ASIDE];
+    static size_t count;
+    madvise(buffer, sizeof *buffer, MADV_DONTNEED);
+    pthread_mutex_lock(&list_lock);
+    struct buffer *oldest = aside[count % MOST_SET_ASIDE];
+    aside[count++ % MOST_SET_ASIDE] = buffer;
+    pthread_mutex_unlock(&list_lock);
+    if (oldest)
+        recycle(oldest, RECORD_BYTES);
+}
+
 static void CUPTIAPI receive(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
                              size_t used)
 {
@@ -136,11 +152,10 @@ static void CUPTIAPI receive(CUcontext context, uint32_t stream, uint8_t *record
         kt_decode_end();
     }
     pthread_mutex_unlock(&decode_lock);
-    /* After a forced flush, CUPTI may yet write the times of what was unfinished. */
     if (ours && !forced)
         recycle(buffer, used);
     else if (ours)
-        madvise(buffer, sizeof *buffer, MADV_DONTNEED);
+        set_aside(buffer);
     errno = saved;
 }
 

@@ -145,7 +145,9 @@ KT_NOINLINE static void enter(struct kt_cuda_operation *operation, const CUpti_C
         kt_control_profiler_api(false);
     } else if (operation->role == KT_ROLE_BEGINS_CAPTURE) {
         kt_capture_beginning();
-        kt_cuda_measure_capture_beginning();
+        kt_cuda_measure_interrupt();
+    } else if (operation->role == KT_ROLE_BLOCKS_STREAM) {
+        kt_cuda_measure_interrupt();
     }
     frame.dispatch_id = 0;
     /* CUPTI misreports a graph that was made while it was off, and mislinks any after a restart. */

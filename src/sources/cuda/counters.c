@@ -32,7 +32,8 @@ static struct counting {
     uint32_t device;
     struct kt_cause launch, *batch; /* the one under way, and those that await their values */
     atomic_size_t batch_size;
-    atomic_uint closers; /* threads that wait for the batch to end */
+    _Atomic uint64_t batch_start; /* of its first launch, or 0 */
+    atomic_uint closers;          /* threads that wait for the batch to end */
     unsigned failures;
     bool has_failed;
     atomic_bool is_started;
@@ -149,6 +150,8 @@ static void end_batch(struct counting *counting, bool has_failed_launch)
                          ranges, size);
     while (status == KT_OK && done < size && (status = emit_launch(counting, done)) == KT_OK)
         done++;
+    if (done < size && counting->schedule.passes > 1)
+        kt_replay_ended(counting->batch[done].dispatch_id, 0, __builtin_nan(""));
     if (done < size)
         recover(counting, done, size - done);
     else if (has_failed_launch || clear_image(counting) != KT_OK)
@@ -157,7 +160,7 @@ static void end_batch(struct counting *counting, bool has_failed_launch)
         counting->failures = 0;
     if (entered)
         kt_context_leave();
-    counting->batch_size = 0;
+    counting->batch_start = counting->batch_size = 0;
     counting->is_started = false;
 }
 
@@ -235,6 +238,7 @@ static kt_status check_replay(const struct kt_schedule *schedule)
 static kt_status start(struct counting *counting, const struct kt_measure_request *request,
                        const struct kt_gpu *gpu)
 {
+    static atomic_flag precedes = ATOMIC_FLAG_INIT;
     kt_status status = KT_OK;
     counting->device = gpu->device;
     if (counting->request != request) {
@@ -253,6 +257,7 @@ static kt_status start(struct counting *counting, const struct kt_measure_reques
     }
     if (status == KT_OK)
         status = KT_PROFILE_OBJECT(cuptiRangeProfilerStart, counting->profiler);
+    kt_profiler_precede_exit(&precedes);
     counting->is_started = status == KT_OK;
     return status;
 }
@@ -300,6 +305,8 @@ static bool try_counting(struct counting *counting, const struct kt_measure_requ
         return false;
     }
     counting->launch = *launch;
+    if (!counting->batch_start)
+        counting->batch_start = launch->start;
     return true;
 }
 
@@ -355,7 +362,18 @@ void kt_counters_flush(uint32_t ordinal, bool is_ending)
                 "the process ended while a later counted kernel ran");
 }
 
-void kt_counters_capture_beginning(void)
+uint64_t kt_counters_oldest_pending(void)
+{
+    uint64_t oldest = UINT64_MAX;
+    for (const struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++) {
+        uint64_t start = counting->batch_start;
+        if (start)
+            oldest = KT_MIN(oldest, start);
+    }
+    return oldest;
+}
+
+void kt_counters_interrupt(void)
 {
     for (struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++)
         if (counting->is_started)
@@ -398,10 +416,12 @@ void kt_counters_context_ending(const struct kt_gpu *gpu)
     if (!counting->request ||
         pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) != 0)
         return;
-    if (counting->context == gpu->context) {
+    bool is_counted = counting->context == gpu->context;
+    if (is_counted)
         counting->context = NULL; /* too late to make it current */
-        end_batch(counting, false);
+    /* Another's too, since flushes may know the GPU only by the context that ends. */
+    end_batch(counting, false);
+    if (is_counted)
         disable(counting);
-    }
     pthread_rwlock_unlock(&counting->turn);
 }

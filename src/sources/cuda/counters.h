@@ -15,8 +15,10 @@ void kt_counters_leave(uint32_t ordinal, bool launched);
 
 /* Emits the batch's values, unless a counted kernel keeps it waiting for long. */
 void kt_counters_flush(uint32_t ordinal, bool is_ending);
-/* Ends all batches, once captures no longer let a new one begin. */
-void kt_counters_capture_beginning(void);
+/* When the oldest launch began whose values are still to come, in ticks; UINT64_MAX for none. */
+uint64_t kt_counters_oldest_pending(void);
+/* Ends all batches. */
+void kt_counters_interrupt(void);
 /* While they are, no launch may go unseen. */
 bool kt_counters_are_started(void);
 

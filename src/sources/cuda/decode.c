@@ -327,6 +327,13 @@ static bool is_part_of_replay(uint32_t cupti_id, enum kt_record_kind kind)
            (kind != KT_RECORD_KERNEL || cause.flags & KT_CAUSE_REPORTED);
 }
 
+static bool find_replay(const CUpti_Activity *activity, uint64_t *start_ns, uint64_t *end_ns)
+{
+    struct kt_cause cause;
+    return kt_cuda_has_counted && kt_cause_find(correlation_of(activity), 0, &cause) &&
+           cause.flags & KT_CAUSE_COUNTED && kt_replay_times(cause.dispatch_id, start_ns, end_ns);
+}
+
 static struct kt_cause cause_of_work(const CUpti_Activity *activity,
                                      const struct kt_cuda_work *work, uint64_t start_ns)
 {
@@ -359,6 +366,8 @@ static bool decode_work(const CUpti_Activity *activity, enum kt_decode_mode mode
     const volatile cupti_copy *times = (const void *)activity;
     uint64_t end_ns = monotonic(times->end), start_ns = monotonic(times->start);
     bool finished = is_finished(start_ns, end_ns, mode);
+    bool is_replay = !finished && find_replay(activity, &start_ns, &end_ns);
+    finished |= is_replay;
     bool is_final = finished || mode == KT_DECODE_DELIVERED || mode == KT_DECODE_LAST;
     struct kt_cause *known = (struct kt_cause *)kt_map_get(&announced, (uintptr_t)activity);
     if (known && !is_final)
@@ -374,9 +383,7 @@ static bool decode_work(const CUpti_Activity *activity, enum kt_decode_mode mode
     if (!is_wanted(&work) && !(work.cause.flags & KT_CAUSE_ANNOUNCED))
         return true;
     attribute_to_cause(&work, finished ? start_ns : 0);
-    bool is_replay = !finished && is_final && work.cause.flags & KT_CAUSE_COUNTED &&
-                     kt_replay_times(work.cause.dispatch_id, &start_ns, &end_ns);
-    if (finished || is_replay) {
+    if (finished) {
         work.kernel.head.flags = known || work.cause.flags & KT_CAUSE_ANNOUNCED ? KT_CLOSES : 0;
         work.kernel.start_ns = start_ns;
         work.kernel.end_ns = end_ns;
@@ -387,7 +394,8 @@ static bool decode_work(const CUpti_Activity *activity, enum kt_decode_mode mode
     } else if (!known && !(work.cause.flags & KT_CAUSE_STAMP)) {
         announce(activity, &work, is_final);
     }
-    if (!finished && !is_replay && mode == KT_DECODE_DELIVERED)
+    bool has_run = work.cause.flags & KT_CAUSE_COUNTED && work.cause.end;
+    if (!finished && (mode == KT_DECODE_DELIVERED || (is_final && has_run)))
         kt_tally_add(&untimed, 1);
     return is_final;
 }

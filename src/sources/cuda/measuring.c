@@ -277,13 +277,13 @@ bool kt_cuda_measure_leave(const struct kt_cuda_operation *operation,
     return true;
 }
 
-void kt_cuda_measure_capture_beginning(void)
+void kt_cuda_measure_interrupt(void)
 {
     if (!kt_cuda_is_measuring)
         return;
     uint64_t start = kt_ticks();
     kt_cuda_own_calls_begin(0);
-    kt_counters_capture_beginning();
+    kt_counters_interrupt();
     kt_cuda_own_calls_end();
     note_delay(start);
 }

@@ -33,8 +33,9 @@ enum kt_measure_entry kt_cuda_measure_enter(struct kt_cuda_operation *operation,
 bool kt_cuda_measure_leave(const struct kt_cuda_operation *operation,
                            const CUpti_CallbackData *call);
 
-/* After kt_capture_beginning. */
-void kt_cuda_measure_capture_beginning(void);
+/* Stops the exact counters, before something that they would count or spoil, or that would make
+ * stopping them wait. */
+void kt_cuda_measure_interrupt(void);
 
 /* Flushes CUPTI's activity records, and the samples with them. `is_last` at exit. */
 void kt_cuda_flush(bool is_ending, bool is_last);

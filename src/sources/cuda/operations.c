@@ -19,7 +19,7 @@ static const struct rule {
     enum kt_call_kind kind;
     enum kt_cuda_role role;
 } rules[] = {
-    {"LaunchHostFunc*", KT_CALL_LAUNCH, KT_ROLE_NONE},
+    {"LaunchHostFunc*", KT_CALL_LAUNCH, KT_ROLE_BLOCKS_STREAM},
     {"Launch*MultiDevice", KT_CALL_LAUNCH, KT_ROLE_CAUSES},
     {"Launch*", KT_CALL_LAUNCH, KT_ROLE_LAUNCHES_KERNEL},
     {"GraphLaunch", KT_CALL_LAUNCH, KT_ROLE_CAUSES},
@@ -60,6 +60,10 @@ static const struct rule {
     {"CtxSynchronize", KT_CALL_WAIT, KT_ROLE_WAITS_FOR_CONTEXT},
     {"*Synchronize", KT_CALL_WAIT, KT_ROLE_NONE},
     {"EventRecord*", KT_CALL_OTHER, KT_ROLE_RECORDS_EVENT},
+    {"StreamAddCallback", KT_CALL_OTHER, KT_ROLE_BLOCKS_STREAM},
+    {"StreamWaitValue*", KT_CALL_OTHER, KT_ROLE_BLOCKS_STREAM},
+    {"StreamBatchMemOp", KT_CALL_OTHER, KT_ROLE_BLOCKS_STREAM},
+    {"WaitExternalSemaphores*", KT_CALL_OTHER, KT_ROLE_BLOCKS_STREAM},
     {"StreamBeginCapture*", KT_CALL_OTHER, KT_ROLE_BEGINS_CAPTURE},
     {"StreamEndCapture", KT_CALL_OTHER, KT_ROLE_ENDS_CAPTURE},
     {"ProfilerStart", KT_CALL_OTHER, KT_ROLE_STARTS_PROFILER},

@@ -16,6 +16,7 @@ enum kt_cuda_role {
     KT_ROLE_WAITS_FOR_STREAM,
     KT_ROLE_WAITS_FOR_EVENT,
     KT_ROLE_RECORDS_EVENT,
+    KT_ROLE_BLOCKS_STREAM, /* perhaps until later work has run */
     /* These are rare, and change what holds later, so they are always followed. */
     KT_ROLE_BEGINS_CAPTURE,
     KT_ROLE_ENDS_CAPTURE,

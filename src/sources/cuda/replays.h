@@ -9,7 +9,8 @@
 void kt_replays_note_context(CUcontext context);
 void kt_replays_context_ending(CUcontext context);
 
-/* While the kernel's context is idle, and no other thread can give it work. */
+/* While the kernel's context is idle, and no other thread can give it work. An unknown duration is
+ * NaN. */
 void kt_replay_ended(uint64_t dispatch_id, uint64_t end_ns, double duration_ns);
 
 /* On CLOCK_MONOTONIC. False unless the kernel is among the last few thousand replayed. */

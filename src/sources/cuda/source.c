@@ -14,6 +14,7 @@
 #include "sources/cuda/buffers.h"
 #include "sources/cuda/calls.h"
 #include "sources/cuda/causes.h"
+#include "sources/cuda/counters.h"
 #include "sources/cuda/devices.h"
 #include "sources/cuda/measuring.h"
 #include "sources/cuda/migrations.h"
@@ -204,7 +205,11 @@ static void flush(enum kt_flush_reason reason)
 /* Once CUPTI is not ours, as in a forked child, nothing more will come. */
 static uint64_t oldest_unfinished(void)
 {
-    return phase == IDLE ? UINT64_MAX : kt_buffers_oldest_unfinished();
+    if (phase == IDLE)
+        return UINT64_MAX;
+    uint64_t work = kt_buffers_oldest_unfinished();
+    uint64_t counters = kt_cuda_has_counted ? kt_counters_oldest_pending() : UINT64_MAX;
+    return KT_MIN(work, counters);
 }
 
 static void forked(void)

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "core/rest.h"
 #include "sources/cuda/calls.h"
+#include "sources/cuda/measuring.h"
 
 struct request {
     kt_stamp_done *done;
@@ -70,6 +71,7 @@ bool kt_cuda_stamp(void *queue, kt_stamp_done *done, void *context)
     uint64_t number = ++last_number;
     bool listed = kt_map_put(&requests, number, (uintptr_t)request);
     pthread_mutex_unlock(&lock);
+    kt_cuda_measure_interrupt();
     kt_cuda_own_calls_begin(0);
     bool enqueued = listed && enqueue(queue, number);
     kt_cuda_own_calls_end();

@@ -34,6 +34,27 @@ static void launch_from_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *launch_long(void *unused)
+{
+    mock_use_context(0);
+    mock_launch("long", 1500000000, 9);
+    return NULL;
+}
+
+/* Returns once the other thread's kernel runs. */
+static void launch_beside(void)
+{
+    pthread_t thread;
+    size_t before = mock_gpu.kernel_count;
+    pthread_create(&thread, NULL, launch_long, NULL);
+    pthread_detach(thread);
+    for (bool runs = false; !runs; usleep(1000)) {
+        pthread_mutex_lock(&mock_gpu.lock);
+        runs = mock_gpu.kernel_count > before;
+        pthread_mutex_unlock(&mock_gpu.lock);
+    }
+}
+
 /* The bytes are gone when it returns, as a JIT compiler's would be. */
 static void load(const char *path)
 {
@@ -97,6 +118,12 @@ static void start_session(bool is_polled)
         printf("%s\n", kt_error_message());
 }
 
+static void finish_session(void)
+{
+    if (kt_session_destroy(session) != KT_OK)
+        printf("%s\n", kt_error_message());
+}
+
 static void launch(char *step)
 {
     const char *name = strsep(&step, ",");
@@ -120,6 +147,8 @@ static void play(char *step)
     STEP("wait", mock_call("cudaDeviceSynchronize"))
     STEP("capture", mock_call("cudaStreamBeginCapture"))
     STEP("captured", mock_call("cudaStreamEndCapture"))
+    STEP("block", mock_call("cudaLaunchHostFunc"))
+    STEP("beside", launch_beside())
     STEP("threads", launch_from_threads())
     STEP("fork", fork_and_exit())
     STEP("sleep", usleep(1000 * strtoul(value, NULL, 10)))
@@ -130,7 +159,7 @@ static void play(char *step)
     STEP("pop", kt_range_pop(NULL))
     STEP("session", start_session(!strcmp(value, "polled")))
     STEP("poll", kt_session_poll(session))
-    STEP("finish", kt_session_destroy(session))
+    STEP("finish", finish_session())
     STEP("stopped", await_idle_hardware(false))
     STEP("released", await_idle_hardware(true))
     launch(step);

@@ -191,6 +191,8 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *p)
 {
     OPEN_RANGES(Start);
     REQUIRE(ranges.image && !ranges.is_started && !mock_gpu.holder && !mock_gpu.captures);
+    static bool has_handler;
+    has_handler = has_handler || atexit(tear_down) == 0;
     ranges.is_started = true;
     mock_gpu.holder = "counters";
     return CUPTI_SUCCESS;
@@ -211,7 +213,7 @@ size_t mock_counters_see(const struct mock_kernel *kernel)
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *p)
 {
     OPEN_RANGES(Stop);
-    REQUIRE(ranges.is_started);
+    REQUIRE(ranges.is_started && !mock_gpu.is_blocked);
     ranges.is_started = false;
     mock_gpu.holder = NULL;
     p->isAllPassSubmitted = 1;

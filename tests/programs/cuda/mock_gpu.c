@@ -177,6 +177,7 @@ static void run(struct mock_kernel kernel)
 {
     int64_t duration = kernel.end;
     pthread_mutex_lock(&mock_gpu.lock);
+    mock_gpu.is_blocked = false;
     if (!mock_gpu.captures) {
         kernel.is_replayed = mock_counters_see(&kernel) > 1;
         int64_t now = mock_now(), free_from = device_free;
@@ -228,6 +229,8 @@ void mock_call(const char *name)
     site(RUNTIME, name, CUPTI_API_ENTER, &none, 0);
     if (strstr(name, "Synchronize"))
         cuCtxSynchronize();
+    else if (strstr(name, "HostFunc"))
+        mock_gpu.is_blocked = true;
     else
         mock_gpu.captures += strstr(name, "Begin") ? 1 : -1;
     site(RUNTIME, name, CUPTI_API_EXIT, &none, 0);
