@@ -15,7 +15,7 @@ COUNTED = """select distinct k.name from counters c join kernels k using (proces
 
 
 @pytest.mark.parametrize("offset", [0, 6 * US, -6 * US])
-@pytest.mark.parametrize("interval", [20 * US, 50 * US, 75 * US])
+@pytest.mark.parametrize("interval", [20 * US, 50 * US, 75 * US, 90 * US])
 def test_bytes_are_within_5_percent(tmp_path, interval, offset):
     chance = random.Random(interval + offset)
     gpu = Gpu().start(60_000 * US)
