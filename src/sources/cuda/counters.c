@@ -29,11 +29,11 @@ static struct counting {
     void *profiler;
     uint8_t *image;
     size_t image_size;
-    uint32_t device;
     struct kt_cause launch, *batch; /* the one under way, and those that await their values */
     atomic_size_t batch_size;
     _Atomic uint64_t batch_start; /* of its first launch, or 0 */
-    atomic_uint closers;          /* threads that wait for the batch to end */
+    uint32_t device;
+    atomic_uint closers; /* threads that wait for the batch to end */
     unsigned failures;
     bool has_failed;
     atomic_bool is_started;
