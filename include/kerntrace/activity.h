@@ -279,7 +279,8 @@ struct kt_pc_sample_activity {
     uint32_t reserved;
 };
 
-/* A batch: records in the order that they were completed, valid until the callback returns. */
+/* A batch, valid until the callback returns. Records come in no set order, but that an id's
+ * retirement follows all that carry it. */
 struct kt_activities {
     size_t size;
     const struct kt_activity *const *records;

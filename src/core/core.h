@@ -31,6 +31,8 @@ struct kt_source {
     /* A session asks for device samples now: emit what was counted since the last ones, and any
      * readings. It comes on the caller's thread, and never overlaps itself or an `update`. */
     void (*poll)(void);
+    /* As `oldest_unfinished`, but of launches that await their counters, and on any thread. */
+    uint64_t (*oldest_counted)(void);
     /* Core's own. */
     _Atomic(struct kt_source *) next;
     atomic_bool attached;

@@ -85,6 +85,8 @@ void kt_sources_flush_within(uint64_t ns);
 uint64_t kt_sources_horizon(void);
 /* Flushes until the horizon has passed `moment` (ticks). False when the time ran out. */
 bool kt_sources_await(uint64_t moment, uint64_t timeout_ns);
+/* Whether the counters of a launch before `moment` are still to come. */
+bool kt_sources_owe_counters(uint64_t moment);
 /* As kt_loss, but only into these trace buffers. Hold the registry's lock. */
 void kt_loss_in_traces(uint64_t slots, const char *kind, const char *reason);
 void kt_sources_forked(void);

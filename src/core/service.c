@@ -144,6 +144,14 @@ bool kt_sources_await(uint64_t moment, uint64_t timeout_ns)
     return finished;
 }
 
+bool kt_sources_owe_counters(uint64_t moment)
+{
+    for (const struct kt_source *source = sources; source; source = source->next)
+        if (source->oldest_counted && source->oldest_counted() < moment)
+            return true;
+    return false;
+}
+
 void kt_sources_flush_ending(void)
 {
     flush_and_note_wait(true);

@@ -15,7 +15,7 @@
 #define DESTROY_PATIENCE_NS (20 * KT_MILLISECOND)
 #define WORK_KINDS                                                                                 \
     (KT_KINDS(KT_KIND_KERNEL_DISPATCH) | KT_KINDS(KT_KIND_MEMORY_COPY) |                           \
-     KT_KINDS(KT_KIND_COLLECTIVE) | KT_KINDS(KT_KIND_COUNTER))
+     KT_KINDS(KT_KIND_COLLECTIVE))
 
 enum {
     MOST_RUNS = 1 << 16
@@ -134,11 +134,13 @@ static void remove_buffers(struct buffer_set *set, uint64_t filters)
 /* For a session that is stopped. Lets go of the lock while it looks. */
 static bool may_lack_work(const struct kt_session_state *session)
 {
-    if (!(session->kinds & WORK_KINDS) || !session->runs.count)
+    bool wants_work = session->kinds & WORK_KINDS;
+    if (!(wants_work || session->kinds & KT_KINDS(KT_KIND_COUNTER)) || !session->runs.count)
         return false;
     uint64_t stop = session->runs.items[session->runs.count - 1].stop;
     kt_registry_unlock();
-    bool finished = kt_sources_await(stop, DESTROY_PATIENCE_NS);
+    bool finished = kt_sources_await(stop, DESTROY_PATIENCE_NS) ||
+                    (!wants_work && !kt_sources_owe_counters(stop));
     kt_registry_lock();
     return !finished;
 }

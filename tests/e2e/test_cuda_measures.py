@@ -152,8 +152,21 @@ def test_a_batch_ends_before_any_work_that_is_not_counted(play):
 
 
 def test_a_batch_ends_before_a_stream_waits_for_later_work(play):
-    trace = play([*COUNT, "--counter-kernel", "a"], "a,50,1 block b,50 wait")
+    trace = play([*COUNT, "--counter-kernel", "a"], "a,50,1 block b,50 unblock wait")
     assert trace.rows(EXACT) == [("a", 1)] and losses(trace) == []
+
+
+def test_launches_behind_a_stream_that_waits_for_the_host_are_passed_over(play):
+    steps = "a,50,1 block" + " b,50,2" * 40 + " unblock c,50,3 block unblock destroy context d,50,4"
+    trace = play(COUNT, steps)
+    assert trace.rows(EXACT) == [("a", 1), ("c", 3), ("d", 4)]
+    ((_, count, reason),) = losses(trace)
+    assert count == 40 and "waited for the host" in reason
+
+
+def test_a_late_session_knows_the_gpu_of_a_context_that_is_not_the_primary(mocked):
+    done = execute(PROGRAMS / "cuda_measured", "session=exact", "a,5,7", "finish", env=mocked)
+    assert (done.stdout, done.stderr) == ("dram_read_bytes=7\ndone\n", "")
 
 
 def test_a_batch_outlives_the_first_context(play):
@@ -168,7 +181,7 @@ def test_a_session_that_ends_beside_a_long_counted_kernel_is_told_what_it_lacks(
 
 def test_a_replay_that_cupti_fails_holds_nothing_back(play):
     options = ["--counters", "roofline", "--counter-kernel", "r", "--keep", "100ms"]
-    steps = "r,300 later,50 wait" + " sleep=100 last,50" * 20
+    steps = "r,300 later,50 wait" + " sleep=100 last,50 wait" * 20
     trace = play(options, steps, MOCK_FAIL="cuptiRangeProfilerDecodeData 999 1")
     assert "later" not in trace.column("select name from kernels") and losses(trace)
 
@@ -187,7 +200,7 @@ def test_a_replayed_kernel_has_its_counted_duration_inside_its_call(play, before
 
 def test_a_replay_holds_no_later_kernel_back(play):
     options = ["--counters", "roofline", "--counter-kernel", "r", "--keep", "100ms"]
-    trace = play(options, "r,300 later,50 wait" + " sleep=100 last,50" * 20)
+    trace = play(options, "r,300 later,50 wait" + " sleep=100 last,50 wait" * 20)
     assert "later" not in trace.column("select name from kernels")
     timed = {row["name"]: (row["calls"], row["unfinished"]) for row in trace.view("kernel")}
     assert timed == {"r": (1, 0), "later": (1, 0), "last": (20, 0)}

@@ -83,12 +83,28 @@ def test_one_pass_gives_the_true_bytes(measure):
         ("basic driver thousand graph thousand", 2006),
         ("thousand reset thousand fork _exit", 2000),
         ("thousand exec", 2000),
+        ("two_contexts", 13),
     ],
 )
 def test_launches_that_share_a_pass_get_their_own_counters(measure, scenes, counted):
     trace = measure("--counters warps", PROGRAMS / "cuda_scenes", *scenes.split())
     assert trace.rows(WARPS) == [(counted, counted)]
     assert all("graph" in reason or "capture" in reason for reason in losses(trace))
+
+
+def test_launches_behind_a_stream_that_waits_for_the_host_are_passed_over(measure):
+    trace = measure("--counters warps", PROGRAMS / "cuda_scenes", "host_gate", "value_gate")
+    assert trace.rows(WARPS) == [(12, 12)]
+    assert trace.value("select count(end_ns) from kernels") == 16
+    assert ["waited for the host" in reason for reason in losses(trace)] == [True]
+
+
+def test_many_replays_leave_the_other_kernels_whole(measure):
+    """More than the buffers that are set aside after them."""
+    options = "--counters roofline --launches 70"
+    trace = measure(options, PROGRAMS / "cuda_scenes", "thousand", "wait")
+    assert trace.rows("select count(end_ns), sum(perturbed) from kernels") == [(1000, 70)]
+    assert losses(trace) == []
 
 
 TRAINING = """

@@ -1,11 +1,13 @@
 #include "sources/cuda/calls.h"
 
 #include "core/control.h"
+#include "core/measure.h"
 #include "core/rest.h"
 #include "core/watch.h"
 #include "sources/cuda/captures.h"
 #include "sources/cuda/causes.h"
 #include "sources/cuda/devices.h"
+#include "sources/cuda/gates.h"
 #include "sources/cuda/measuring.h"
 #include "sources/cuda/scratch.h"
 #include "sources/cuda/switches.h"
@@ -21,7 +23,7 @@ static KT_THREAD_LOCAL struct frame {
     uint32_t lapses;     /* the operation's, on entry */
     uint32_t runtime_id; /* CUPTI's, of the last runtime call */
     uint32_t symbol;     /* while measuring: the kernel, as any of this launch's calls named it */
-    bool recorded, paused, has_kernels, is_awaited, is_spoilt, own, has_turn;
+    bool recorded, paused, has_kernels, is_awaited, is_spoilt, own, has_turn, adds_gate;
     uint64_t stamp;
 } frame;
 
@@ -147,6 +149,9 @@ KT_NOINLINE static void enter(struct kt_cuda_operation *operation, const CUpti_C
         kt_capture_beginning();
         kt_cuda_measure_interrupt();
     } else if (operation->role == KT_ROLE_BLOCKS_STREAM) {
+        frame.adds_gate = kt_cuda_is_measuring && kt_measure_wanted(KT_MODE_COUNTERS);
+        if (frame.adds_gate)
+            kt_gate_call_entered();
         kt_cuda_measure_interrupt();
     }
     frame.dispatch_id = 0;
@@ -187,6 +192,10 @@ static void end_frame(void)
 {
     if (KT_UNLIKELY(frame.has_turn))
         frame.has_turn = !kt_cuda_measure_leave(NULL, NULL);
+    if (KT_UNLIKELY(frame.adds_gate)) {
+        frame.adds_gate = false;
+        kt_gate_call_left();
+    }
     frame.operation->traffic -= traffic_of_frame();
     frame.operation = NULL;
 }
@@ -208,6 +217,16 @@ static struct kt_wait_scope stream_scope(const CUpti_CallbackData *call, CUstrea
         CUPTI_SUCCESS)
         scope.before = 0;
     return scope;
+}
+
+static void add_gate(const CUpti_CallbackData *call)
+{
+    CUstream stream = argument(call, strstr(frame.operation->text, "Semaphores") ? 3 : 0);
+    if (!stream && frame.operation->per_thread_stream)
+        stream = CU_STREAM_PER_THREAD;
+    kt_cuda_own_calls_begin(0);
+    kt_gate_add(call->context, stream);
+    kt_cuda_own_calls_end();
 }
 
 static void note_success(const CUpti_CallbackData *call, uint64_t end)
@@ -233,6 +252,10 @@ static void note_success(const CUpti_CallbackData *call, uint64_t end)
         kt_event_note(argument(call, 0), kt_captures_are_open()
                                              ? (struct kt_wait_scope){0}
                                              : stream_scope(call, argument(call, 1)));
+        break;
+    case KT_ROLE_BLOCKS_STREAM:
+        if (frame.adds_gate)
+            add_gate(call);
         break;
     default:
         break;

@@ -5,6 +5,7 @@
 
 #include "core/communicator.h"
 #include "sources/cuda/captures.h"
+#include "sources/cuda/gates.h"
 #include "sources/cuda/replays.h"
 #include "sources/cuda/schedule.h"
 
@@ -13,6 +14,7 @@ enum {
     MOST_IN_BATCH = 128,
     MOST_RANGES = MOST_IN_BATCH + 1, /* so that a stray one shows */
     MOST_FAILURES_IN_A_ROW = 3,
+    MOST_TRIES = 8,
 };
 
 #define TURN_TIMEOUT_NS (10 * KT_SECOND)
@@ -43,6 +45,8 @@ static struct kt_tally in_captures = {
     "counters", "launched during a stream capture, which counting would spoil"};
 static struct kt_tally collective = {
     "counters", "kernels that may wait for another rank are not counted, since that can hang"};
+static struct kt_tally gated = {
+    "counters", "launched while a stream waited for the host or a peer, when counting can hang"};
 static struct kt_tally crowded = {"counters", "other threads held the GPU for more than 10 s"};
 
 /* Nothing but its name tells. */
@@ -262,17 +266,31 @@ static kt_status start(struct counting *counting, const struct kt_measure_reques
     return status;
 }
 
+/* For writing. A gate that comes later waits for it, in kt_counters_interrupt. */
+static bool take_turn(struct counting *counting)
+{
+    for (int tries = 0; tries < MOST_TRIES && kt_gates_await(); tries++) {
+        /* Before the turn, since earlier work may need a launch from another thread to end. */
+        kt_driver.cuCtxSynchronize();
+        struct timespec deadline = kt_deadline_after(TURN_TIMEOUT_NS);
+        if (pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) != 0) {
+            kt_tally_add(&crowded, 1);
+            return false;
+        }
+        if (!kt_gates_may_be_shut())
+            return true;
+        pthread_rwlock_unlock(&counting->turn);
+    }
+    kt_tally_add(&gated, 1);
+    return false;
+}
+
 /* True with the turn held for writing. */
 static bool begin_counting(struct counting *counting, const struct kt_measure_request *request,
                            const struct kt_gpu *gpu)
 {
-    /* Before taking the turn, since earlier work may need a launch from another thread to end. */
-    kt_driver.cuCtxSynchronize();
-    struct timespec deadline = kt_deadline_after(TURN_TIMEOUT_NS);
-    if (pthread_rwlock_clockwrlock(&counting->turn, CLOCK_MONOTONIC, &deadline) != 0) {
-        kt_tally_add(&crowded, 1);
+    if (!take_turn(counting))
         return false;
-    }
     kt_driver.cuCtxSynchronize();
     if (counting->request != request || counting->context != gpu->context)
         end_batch(counting, false);
@@ -375,9 +393,10 @@ uint64_t kt_counters_oldest_pending(void)
 
 void kt_counters_interrupt(void)
 {
-    for (struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++)
-        if (counting->is_started)
-            await_end_of_batch(counting, UINT64_MAX);
+    for (struct counting *counting = gpus; counting < gpus + KT_MOST_GPUS; counting++) {
+        pass_uncounted(counting);
+        pthread_rwlock_unlock(&counting->turn);
+    }
 }
 
 bool kt_counters_are_started(void)

@@ -17,7 +17,7 @@ void kt_counters_leave(uint32_t ordinal, bool launched);
 void kt_counters_flush(uint32_t ordinal, bool is_ending);
 /* When the oldest launch began whose values are still to come, in ticks; UINT64_MAX for none. */
 uint64_t kt_counters_oldest_pending(void);
-/* Ends all batches. */
+/* Ends all batches, and any that is just starting. */
 void kt_counters_interrupt(void);
 /* While they are, no launch may go unseen. */
 bool kt_counters_are_started(void);

@@ -1,6 +1,7 @@
 #include "sources/cuda/devices.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "sources/cuda/calls.h"
 
@@ -66,10 +67,8 @@ static void read_limits(CUdevice device, struct kt_device_record *record)
         attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
 }
 
-void kt_cuda_device_describe_ordinal(uint32_t ordinal)
+static struct kt_device_record read_device(uint32_t ordinal)
 {
-    if (kt_device_find(KT_RUNTIME_CUDA, ordinal))
-        return;
     struct kt_device_record record = kt_device_blank(KT_RUNTIME_CUDA, ordinal);
     CUdevice device;
     kt_cuda_own_calls_begin(0);
@@ -78,7 +77,26 @@ void kt_cuda_device_describe_ordinal(uint32_t ordinal)
         read_limits(device, &record);
     }
     kt_cuda_own_calls_end();
+    return record;
+}
+
+void kt_cuda_device_describe_ordinal(uint32_t ordinal)
+{
+    if (kt_device_find(KT_RUNTIME_CUDA, ordinal))
+        return;
+    struct kt_device_record record = read_device(ordinal);
     kt_device_add(&record);
+}
+
+static struct kt_device_record *unlisted;
+static _Atomic uint32_t unlisted_count;
+
+void kt_cuda_devices_read(uint32_t count)
+{
+    unlisted = count ? calloc(count, sizeof *unlisted) : NULL;
+    for (uint32_t ordinal = 0; unlisted && ordinal < count; ordinal++)
+        unlisted[ordinal] = read_device(ordinal);
+    unlisted_count = unlisted ? count : 0;
 }
 
 uint32_t kt_cuda_device(uint32_t ordinal)
@@ -86,8 +104,9 @@ uint32_t kt_cuda_device(uint32_t ordinal)
     uint32_t device = kt_device_find(KT_RUNTIME_CUDA, ordinal);
     if (device || ordinal > INT32_MAX)
         return device;
-    struct kt_device_record blank = kt_device_blank(KT_RUNTIME_CUDA, ordinal);
-    return kt_device_add(&blank);
+    struct kt_device_record record =
+        ordinal < unlisted_count ? unlisted[ordinal] : kt_device_blank(KT_RUNTIME_CUDA, ordinal);
+    return kt_device_add(&record);
 }
 
 enum {

@@ -6,6 +6,8 @@
 /* Lists the device of a new context. */
 void kt_cuda_device_describe(CUcontext context);
 void kt_cuda_device_describe_ordinal(uint32_t ordinal);
+/* For contexts that were made unseen: their devices are listed once they do work. Call it once. */
+void kt_cuda_devices_read(uint32_t count);
 
 /* The id in records of the device with this ordinal. Calls nothing of the driver. */
 uint32_t kt_cuda_device(uint32_t ordinal);

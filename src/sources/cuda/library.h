@@ -24,7 +24,7 @@
     X(cuDeviceGetUuid_v2) X(cuDeviceTotalMem) X(cuDeviceGetAttribute) X(cuStreamGetCtx)            \
     X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode) X(cuCtxPushCurrent)                \
     X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemsetD32Async) X(cuCtxGetCurrent) X(cuCtxGetLimit)   \
-    X(cuCtxSynchronize)
+    X(cuCtxSynchronize) X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuEventDestroy)
 /* clang-format on */
 
 #define KT_FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -8,6 +8,7 @@
 #include "sources/cuda/counters.h"
 #include "sources/cuda/cubins.h"
 #include "sources/cuda/devices.h"
+#include "sources/cuda/gates.h"
 #include "sources/cuda/holders.h"
 #include "sources/cuda/readings.h"
 
@@ -188,6 +189,7 @@ void kt_cuda_measure_resource(CUpti_CallbackId id, const CUpti_ResourceData *res
         if (atomic_exchange(&has_unloaded, false))
             kt_holders_module_reloaded();
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        kt_gates_context_ending(resource->context);
         if (has_thread && find_gpu(resource->context, &gpu))
             kt_holders_context_ending(&gpu);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && kt_cuda_is_measuring &&

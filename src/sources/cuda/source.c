@@ -203,12 +203,15 @@ static void flush(enum kt_flush_reason reason)
 }
 
 /* Once CUPTI is not ours, as in a forked child, nothing more will come. */
+static uint64_t oldest_counted(void)
+{
+    return phase != IDLE && kt_cuda_has_counted ? kt_counters_oldest_pending() : UINT64_MAX;
+}
+
 static uint64_t oldest_unfinished(void)
 {
-    if (phase == IDLE)
-        return UINT64_MAX;
-    uint64_t work = kt_buffers_oldest_unfinished();
-    uint64_t counters = kt_cuda_has_counted ? kt_counters_oldest_pending() : UINT64_MAX;
+    uint64_t work = phase != IDLE ? kt_buffers_oldest_unfinished() : UINT64_MAX;
+    uint64_t counters = oldest_counted();
     return KT_MIN(work, counters);
 }
 
@@ -232,7 +235,8 @@ static void before_teardown(void)
 /* False, with a message, when CUDA cannot be traced. Only the first call does anything. */
 static bool inject(void)
 {
-    static struct kt_source source = {"cuda", NULL, flush, forked, oldest_unfinished};
+    static struct kt_source source = {
+        "cuda", NULL, flush, forked, oldest_unfinished, .oldest_counted = oldest_counted};
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static char failure[1024];
     pthread_mutex_lock(&lock);
@@ -296,6 +300,7 @@ static int count_devices(void)
 /* CUPTI tells only of the contexts that are made from now on. */
 static void describe_devices_in_use(int count)
 {
+    kt_cuda_devices_read((uint32_t)count);
     __typeof__(cuDevicePrimaryCtxGetState) *ask = driver_function("cuDevicePrimaryCtxGetState");
     for (int ordinal = 0; ask && ordinal < count; ordinal++) {
         unsigned flags;

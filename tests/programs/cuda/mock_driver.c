@@ -96,3 +96,7 @@ REFUSED(cuCtxPushCurrent_v2);
 REFUSED(cuCtxPopCurrent_v2);
 REFUSED(cuMemAlloc_v2);
 REFUSED(cuMemsetD32Async);
+REFUSED(cuEventCreate);
+REFUSED(cuEventRecord);
+REFUSED(cuEventQuery);
+REFUSED(cuEventDestroy_v2);

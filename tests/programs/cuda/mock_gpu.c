@@ -103,10 +103,23 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 
 CUresult cuCtxSynchronize(void)
 {
-    REQUIRE(!mock_gpu.captures);
+    REQUIRE(!mock_gpu.captures && !mock_gpu.is_blocked);
     for (int64_t until = device_free; mock_now() <= until;)
         usleep(20);
     return CUDA_SUCCESS;
+}
+
+/* An event is its context. */
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    *event = (CUevent)stack[depth];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    REQUIRE(*(char *)event && !mock_gpu.captures);
+    return mock_gpu.is_blocked ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 static void tell(CUpti_CallbackId id, void *descriptor)
@@ -177,7 +190,6 @@ static void run(struct mock_kernel kernel)
 {
     int64_t duration = kernel.end;
     pthread_mutex_lock(&mock_gpu.lock);
-    mock_gpu.is_blocked = false;
     if (!mock_gpu.captures) {
         kernel.is_replayed = mock_counters_see(&kernel) > 1;
         int64_t now = mock_now(), free_from = device_free;
@@ -270,3 +282,4 @@ STANDS_IN(succeed, cuCtxSetCurrent);
 STANDS_IN(succeed, cuModuleLoadData);
 STANDS_IN(succeed, cuModuleGetFunction);
 STANDS_IN(succeed, cuStreamSynchronize);
+STANDS_IN(succeed, cuEventRecord);

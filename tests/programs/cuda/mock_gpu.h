@@ -25,7 +25,7 @@ extern struct mock_gpu {
     pthread_mutex_t lock; /* recursive */
     struct mock_kernel kernels[4096];
     size_t kernel_count;
-    bool is_blocked; /* a stream waits for the next launch */
+    _Atomic bool is_blocked; /* a stream waits for the host */
     int captures;
     const char *holder; /* the mode that is running */
     int enabled;        /* how many profilers are */

@@ -198,6 +198,52 @@ static void load_spin()
     CHECK(cudaFuncGetAttributes(&attributes, spin));
 }
 
+// A stream waits for a flag that the host sets only after two more launches.
+static void gate(void (*enqueue)(cudaStream_t stream, unsigned *flag))
+{
+    unsigned *flag;
+    cudaStream_t stream;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaMallocHost(&flag, sizeof *flag));
+    *flag = 0;
+    bumps(3, stream);
+    enqueue(stream, flag);
+    bumps(2, stream);
+    *(volatile unsigned *)flag = 1;
+    bumps(3, stream);
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+static void wait_in_host_function(cudaStream_t stream, unsigned *flag)
+{
+    auto wait = [](void *flag) {
+        while (!*(volatile unsigned *)flag)
+            usleep(100);
+    };
+    CHECK(cudaLaunchHostFunc(stream, wait, flag));
+}
+
+static void wait_for_value(cudaStream_t stream, unsigned *flag)
+{
+    void *wait = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuStreamWaitValue32_v2");
+    CHECK(((decltype(&cuStreamWaitValue32))wait)(stream, (CUdeviceptr)flag, 1,
+                                                 CU_STREAM_WAIT_VALUE_EQ));
+}
+
+// The second context ends while the first has just launched.
+static void two_contexts()
+{
+    CUcontext first, second;
+    CHECK(DRIVER(cuCtxGetCurrent)(&first));
+    void *create = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxCreate_v2");
+    CHECK(((CUresult(*)(CUcontext *, unsigned, CUdevice))create)(&second, 0, 0));
+    driver();
+    CHECK(DRIVER(cuCtxSetCurrent)(first));
+    bumps(5);
+    CHECK(DRIVER(cuCtxDestroy_v2)(second));
+    bumps(5);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -217,6 +263,9 @@ int main(int argc, char **argv)
         {"kill_soon", kill_soon},
         {"fork", fork_child},
         {"reset", reset},
+        {"host_gate", [] { gate(wait_in_host_function); }},
+        {"value_gate", [] { gate(wait_for_value); }},
+        {"two_contexts", two_contexts},
         {"_exit", [] { _exit(0); }},
         {"exec", [] { execl("/proc/self/exe", "again", "thousand", "wait", nullptr); }},
         {"at_exit", [] {}},

@@ -326,7 +326,8 @@ static void stop_reading(const struct kt_activities *batch, void *batches)
 
 static void destroyed_too_soon(const char *trace)
 {
-    struct probe writer = {0}, marks = {0};
+    struct probe writer = {0}, marks = {0}, counters = {0};
+    start_probe(&counters, BUFFER(), FILTER(.kinds = ONLY(COUNTER), .counters = "cpu_time_ns"));
     start_probe(&writer, BUFFER(.trace = trace), FILTER(.kinds = KT_KINDS_DEFAULT));
     start_probe(&marks, BUFFER(), FILTER(.kinds = ONLY(MARK)));
     set_up_opencl();
@@ -335,6 +336,7 @@ static void destroyed_too_soon(const char *trace)
     cl_event gate = clCreateUserEvent(context, NULL);
     launch(queue, first, 1, gate);
     OK(kt_session_destroy(marks.session));
+    OK(kt_session_destroy(counters.session));
     FAILS(kt_session_destroy(writer.session), PARTIAL, "had not finished");
     clSetUserEventStatus(gate, CL_COMPLETE);
     clFinish(queue);
