@@ -14,13 +14,15 @@ from pathlib import Path
 from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
-STEPS, ROUNDS = 20, 5
+EVERY = 20
+# Several groups a turn, so that what a sampled step leaves switched on is timed too.
+STEPS, ROUNDS = 2 * EVERY, 3
 TRAIN = [sys.executable, Path(__file__).parents[1] / "cuda" / "train_step.py", STEPS]
 WARM = ["--range", "step", "--skip", "10"]
 OPTIONS = {
     "untraced": None,
     "paused": ["--start-paused"],
-    "sampled": [*WARM, "--sample-every", str(STEPS)],
+    "sampled": [*WARM, "--sample-every", str(EVERY)],
     "every step": WARM,
 }
 # Processes differ from one another by more than their rounds do.
@@ -33,7 +35,7 @@ def start(stem: Path, options: list[str] | None) -> Player:
 
 
 def mean_step_ms(player: Player) -> float:
-    """Of one group of steps. The median that the workload gives would hide the sampled one."""
+    """Of one turn. The median that the workload gives would hide the sampled one."""
     began = time.perf_counter()
     player.turn()
     return (time.perf_counter() - began) * 1e3 / STEPS
@@ -59,9 +61,6 @@ def main(folder: Path) -> None:
     finally:
         for player in players.values():
             player.stop()
-    outputs = {key: player.output() for key, player in players.items()}
-    for key in ("sampled-0", "every step-0"):
-        print(*(line for line in outputs[key].splitlines() if "stimated" in line), sep="\n")
     print("train_step.py, ms a step")
     ms = {}
     for name, copies in COPIES.items():
@@ -70,7 +69,9 @@ def main(folder: Path) -> None:
         show(f"  {name} (processes: {min(each):.4g} to {max(each):.4g})", ms[name])
     show("  paused / untraced", ms["paused"] / ms["untraced"], "x")
     show("  every step recorded", ms["every step"] / ms["untraced"], "x")
-    show(f"  one step in {STEPS} recorded", ms["sampled"] / ms["untraced"], "x", at_most=1.04)
+    show(f"  one step in {EVERY} recorded", ms["sampled"] / ms["untraced"], "x", at_most=1.04)
+    outputs = {key: player.output() for key, player in players.items()}
+    print(*(line for line in outputs["sampled-0"].splitlines() if "stimated" in line), sep="\n")
     for column in ("calls", "total_ns"):
         estimate = kernel_total(folder / "sampled-0.kerntrace", f"estimated_{column}")
         error = estimate / kernel_total(folder / "every step-0.kerntrace", column) - 1

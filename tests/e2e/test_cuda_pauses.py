@@ -53,6 +53,10 @@ def test_cupti_is_never_on_before_the_first_window(play):
     check(play("?LW(?LLW)z?L(LW)", "--range", "step"), "010", 3)
 
 
+def test_cupti_goes_off_under_a_thread_that_never_rests(play):
+    check(play("LLW" + "pb?rLLW" * 5), "00000", 12)
+
+
 def test_short_pauses_lose_nothing(play):
     check(play("(LL)L" * 300 + "W", "--range", "step"), "", 600)
 

@@ -46,6 +46,12 @@ def test_each_sampled_step_is_whole_and_the_estimate_is_the_truth(record):
     assert (row["low_calls"], row["estimated_calls"], row["high_calls"]) == (20000,) * 3
 
 
+def test_the_same_holds_for_a_thread_that_never_rests(record):
+    trace = sample(record, "busy", 100)
+    check_whole(trace, 20, 2000, 2000)
+    assert len(trace.column(WAKINGS)) > 1
+
+
 def test_the_same_holds_while_cupti_stays_on(record):
     check_whole(sample(record, "plain", 50, KERNTRACE_CUPTI_STAYS_ON=1), 10, 100, 100)
 

@@ -6,8 +6,6 @@
 
 #include "base/arena.h"
 
-#define LULL_NS (2 * KT_MILLISECOND)
-
 struct kt_cuda_operation kt_cuda_operations[2][KT_CUDA_OPERATIONS];
 
 static const CUpti_CallbackDomain domains[2] = {CUPTI_CB_DOMAIN_DRIVER_API,
@@ -156,8 +154,7 @@ static bool is_surplus(const struct kt_cuda_operation *operation, bool follows)
     return operation->enabled && !is_needed(operation, follows);
 }
 
-/* False when there is nothing to disable. */
-static bool note_traffic(bool follows)
+bool kt_cuda_operations_note_traffic(bool follows)
 {
     bool any = false;
     for (size_t domain = 0; domain < 2; domain++) {
@@ -189,14 +186,9 @@ static bool disable_idle(CUpti_SubscriberHandle subscriber, size_t domain, bool 
     return is_done;
 }
 
-/* CUPTI keeps a thread's correlation id from a runtime call's entry to its exit, so it must not
- * miss an exit. We hear of an entry only after CUPTI does, and so wait for a lull. The driver's
- * calls go last, since those inside a runtime call are not counted. */
-bool kt_cuda_operations_disable(CUpti_SubscriberHandle subscriber, bool follows)
+/* The driver's calls go last, since those inside a runtime call are not counted. */
+bool kt_cuda_operations_disable_idle(CUpti_SubscriberHandle subscriber, bool follows)
 {
-    if (!note_traffic(follows))
-        return true;
-    nanosleep(&(struct timespec){.tv_nsec = LULL_NS}, NULL);
     return disable_idle(subscriber, 1, follows) && disable_idle(subscriber, 0, follows);
 }
 

@@ -57,8 +57,10 @@ void kt_cuda_operations_load(void);
 /* Works out which calls are wanted, and asks CUPTI for those and for the ones with a role. Most
  * roles matter only while device work is followed. */
 kt_status kt_cuda_operations_enable(CUpti_SubscriberHandle subscriber, bool records, bool follows);
-/* Gives up the others. False when one was in use, and had to stay. */
-bool kt_cuda_operations_disable(CUpti_SubscriberHandle subscriber, bool follows);
+/* False when none of the others is enabled. */
+bool kt_cuda_operations_note_traffic(bool follows);
+/* Gives up the others. False when one was in use since that note, and had to stay. */
+bool kt_cuda_operations_disable_idle(CUpti_SubscriberHandle subscriber, bool follows);
 /* Whether a call is under way whose work is wanted. */
 bool kt_cuda_operations_are_submitting(void);
 

@@ -16,6 +16,7 @@
 #include "sources/cuda/causes.h"
 #include "sources/cuda/counters.h"
 #include "sources/cuda/devices.h"
+#include "sources/cuda/lulls.h"
 #include "sources/cuda/measuring.h"
 #include "sources/cuda/migrations.h"
 #include "sources/cuda/pauses.h"
@@ -87,6 +88,8 @@ static void on_call(struct kt_cuda_operation *operation, const CUpti_CallbackDat
     bool returned = kt_cuda_on_call(operation, call);
     if (KT_UNLIKELY(operation->role == KT_ROLE_INITIALIZES) && call->callbackSite == CUPTI_API_EXIT)
         init_result = *(const int *)call->functionReturnValue;
+    if (KT_UNLIKELY(atomic_load_explicit(&kt_lull_is_sought, memory_order_relaxed)) && returned)
+        kt_lull_note_return();
     /* Work from a later exit handler gets no other flush. */
     if (KT_UNLIKELY(phase == EXITING) && returned && operation->kind != KT_CALL_OTHER) {
         late_calls++;

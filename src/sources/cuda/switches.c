@@ -2,8 +2,8 @@
 
 #include "core/control.h"
 #include "sources/cuda/counters.h"
+#include "sources/cuda/lulls.h"
 #include "sources/cuda/migrations.h"
-#include "sources/cuda/operations.h"
 #include "sources/cuda/pauses.h"
 #include "sources/cuda/scratch.h"
 
@@ -106,7 +106,7 @@ void kt_cuda_switch_off(CUpti_SubscriberHandle subscriber)
     if (kt_control_state() == KT_DETACHED &&
         kt_cupti.version != KT_CUPTI_DEADLOCKS_WHEN_SWITCHED_OFF)
         kt_cuda_migrations_stop();
-    switches.may_have_surplus = !kt_cuda_operations_disable(subscriber, follows);
+    switches.may_have_surplus = !kt_lull_disable_callbacks(subscriber, follows);
 }
 
 void kt_cuda_switches_reset(void)

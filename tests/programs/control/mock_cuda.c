@@ -1,6 +1,7 @@
 /* Plays a script on the mock CUPTI. A capital is a step of cuda/mock_work.c; "p" pauses, "r"
  * resumes, "(" and ")" enclose a range, "z" waits until all is switched off, "n" naps for long
- * enough that it would be, and "?" prints whether anything is on. */
+ * enough that it would be, "b" is as "z" inside back-to-back launches that never leave a lull, and
+ * "?" prints whether anything is on. */
 #include <cupti_callbacks.h>
 #include <dlfcn.h>
 #include <kerntrace/annotate.h>
@@ -29,6 +30,8 @@ int main(int argc, char **argv)
     for (const char *step = argv[1]; *step; step++) {
         for (int tries = 0; *step == 'z' && switched_on() && tries < 10000; tries++)
             usleep(1000);
+        for (int tries = 0; *step == 'b' && switched_on() && tries < 10000; tries++)
+            work("B");
         if (*step == 'p')
             kt_pause();
         else if (*step == 'r')
@@ -41,7 +44,7 @@ int main(int argc, char **argv)
             usleep(100000);
         else if (*step == '?')
             putchar(switched_on() ? '1' : '0');
-        else if (*step != 'z')
+        else if (*step != 'z' && *step != 'b')
             work((char[]){*step, '\0'});
     }
     return 0;

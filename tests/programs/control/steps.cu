@@ -1,6 +1,7 @@
-// usage: control_cuda_steps plain|late|graph|late_graph|slow COUNT
+// usage: control_cuda_steps plain|busy|late|graph|late_graph|slow COUNT
 // Each step is a range of about 10 ms that launches `bump` 100 times, copies once, and is waited
 // for. "late" adds a kernel of 100 ms that the copy queues behind, and waits outside the range.
+// "busy" has 2,000 launches a step, and no rest.
 // "graph" adds a graph of 4 kernels, which "late_graph" makes only after half of the steps.
 // "slow" rests less, and its step COUNT / 4 lasts 1 s, with about 4 s of kernels queued in front.
 #include <cstdio>
@@ -47,6 +48,7 @@ int main(int, char **argv)
     int count = atoi(argv[2]), *counter, *host;
     int graph_at = !strcmp(argv[1], "graph") ? 0 : !strcmp(argv[1], "late_graph") ? count / 2 : -1;
     bool is_late = !strcmp(argv[1], "late"), has_slow = !strcmp(argv[1], "slow");
+    bool is_busy = !strcmp(argv[1], "busy");
     cudaStream_t stream;
     cudaGraphExec_t graph = nullptr;
     CHECK(cudaSetDevice(0));
@@ -61,7 +63,7 @@ int main(int, char **argv)
         bool is_slow = has_slow && step == count / 4;
         for (int i = 0; is_slow && i < 40; i++)
             linger<<<1, 1, 0, stream>>>();
-        for (int i = 0; i < 100; i++)
+        for (int i = 0; i < (is_busy ? 2000 : 100); i++)
             bump<<<1, 1, 0, stream>>>(counter);
         if (graph)
             CHECK(cudaGraphLaunch(graph, stream));
@@ -74,7 +76,8 @@ int main(int, char **argv)
             CHECK(cudaStreamSynchronize(stream));
         kt_range_pop(NULL);
         CHECK(cudaStreamSynchronize(stream));
-        usleep(has_slow ? 1000 : 10000);
+        if (!is_busy)
+            usleep(has_slow ? 1000 : 10000);
     }
     printf("%d\n", *host);
     return 0;

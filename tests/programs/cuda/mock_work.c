@@ -107,6 +107,11 @@ static void wait_for_device(void)
         usleep(20);
 }
 
+static void linger(void)
+{
+    usleep(500);
+}
+
 void work(const char *steps)
 {
     for (; *steps; steps++) {
@@ -115,6 +120,8 @@ void work(const char *steps)
             call(RUNTIME, "cudaMalloc", NULL);
         else if (*steps == 'L' || *steps == 'H')
             call(RUNTIME, "cudaLaunchKernel", launch_by_driver);
+        else if (*steps == 'B') /* a launch that takes long, and is as good as always under way */
+            call(RUNTIME, "cudaLaunchKernel", linger);
         else if (*steps == 'G')
             call(RUNTIME, "cudaGraphLaunch", submit_graph);
         else
