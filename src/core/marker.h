@@ -13,6 +13,7 @@ enum {
     KT_MARKER_NAMED_DOMAINS = 4096,
     KT_MARKER_DOMAINS = KT_MARKER_DEFAULT_DOMAINS + KT_MARKER_NAMED_DOMAINS,
     KT_MARKER_MOST_NOTES = 256,
+    KT_MARKER_MOST_EVENTS = 256,
     /* A reader keeps each open range in memory, and some programs never pop. */
     KT_MARKER_MOST_DEPTH = 200000,
     KT_MARKER_PREFETCH_BYTES = 1024,
@@ -44,14 +45,24 @@ struct kt_marker_note {
     uint8_t choice; /* an enum kt_range_choice */
 };
 
+/* The start of an event that may yet end. */
+struct kt_marker_event {
+    uint64_t start; /* ticks; 0 when it is not to be recorded */
+    uint32_t name, ticket;
+    uint16_t domain;
+    uint16_t earlier; /* how many older starts of it the thread remembers */
+    uint8_t choice;   /* an enum kt_range_choice */
+};
+
 struct kt_marker_thread {
     atomic_bool inside; /* tells a signal handler to touch nothing but `pending` */
     bool in_match;      /* a range that matches --range is open */
     uint8_t exit_rounds;
-    uint32_t note_count;
+    uint32_t note_count, event_count;
     struct kt_marker_note notes[KT_MARKER_MOST_NOTES];
     struct kt_marker_level levels[KT_MARKER_DOMAINS];
     uint32_t inherited[KT_MARKER_DOMAINS]; /* how many of the open ranges began before a fork */
+    struct kt_marker_event events[KT_MARKER_MOST_EVENTS];
 };
 
 /* What a marker says. It has a registered name, or else text. */
@@ -140,6 +151,10 @@ bool kt_marker_start_keyed(uint32_t domain, uint64_t key, const struct kt_marker
                            bool nests);
 /* `time` is in ticks; 0 means now. */
 void kt_marker_end_keyed(uint32_t domain, uint64_t key, uint64_t time);
+
+/* A start is a mark. An end makes the thread's latest start of that name a range too. */
+void kt_marker_event_start(uint32_t domain, uint32_t name);
+void kt_marker_event_end(uint32_t domain, uint32_t name);
 
 void kt_marker_mark(uint32_t domain, const struct kt_marker *marker, void *queue);
 void kt_marker_annotate(uint32_t domain, const struct kt_marker *label,

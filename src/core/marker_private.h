@@ -25,6 +25,17 @@ struct kt_timing *kt_timing_start(uint32_t domain, const struct kt_marker *marke
 /* Not for an instant. */
 void kt_timing_end(struct kt_timing *timing);
 
+/* An id for a span. */
+uint64_t kt_marker_next_id(void);
+
+/* The thread's state, kept from signal handlers until kt_marker_leave. NULL when it cannot be had,
+ * which is counted if the marker is `wanted`. */
+struct kt_marker_thread *kt_marker_enter(bool wanted);
+void kt_marker_leave(struct kt_marker_thread *thread);
+
+/* The events that have started will not become ranges. `thread` may be NULL. */
+void kt_marker_events_abandon(struct kt_marker_thread *thread);
+
 void kt_marker_stack_init(void);
 void kt_marker_stack_forked(void);
 void kt_marker_spans_forked(void);

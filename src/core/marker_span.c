@@ -105,9 +105,14 @@ static bool close_span(uint64_t key, uint64_t time)
     return true;
 }
 
+uint64_t kt_marker_next_id(void)
+{
+    return atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
+}
+
 uint64_t kt_marker_start(uint32_t domain, const struct kt_marker *marker, void *queue)
 {
-    uint64_t id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
+    uint64_t id = kt_marker_next_id();
     return open_span(domain, id, marker, queue) ? id : IGNORED_ID;
 }
 

@@ -27,6 +27,7 @@ static void release_thread(void *thread)
     kt_marker_free_levels = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     kt_counted_abandon();
+    kt_marker_events_abandon(thread);
     munmap(thread, sizeof(struct kt_marker_thread));
 }
 
@@ -66,13 +67,13 @@ static struct kt_marker_thread *this_thread(void)
 static void enter(struct kt_marker_thread *thread)
 {
     atomic_store_explicit(&thread->inside, true, memory_order_relaxed);
-    /* In this order, or a handler's own `leave` could set it again. */
+    /* In this order, or a handler's own kt_marker_leave could set it again. */
     atomic_signal_fence(memory_order_seq_cst);
     kt_marker_free_levels = NULL;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void leave(struct kt_marker_thread *thread)
+void kt_marker_leave(struct kt_marker_thread *thread)
 {
     atomic_signal_fence(memory_order_seq_cst);
     atomic_store_explicit(&thread->inside, false, memory_order_relaxed);
@@ -82,6 +83,18 @@ static void leave(struct kt_marker_thread *thread)
 static bool is_interrupting(const struct kt_marker_thread *thread)
 {
     return thread->inside || kt_is_inside_record();
+}
+
+struct kt_marker_thread *kt_marker_enter(bool wanted)
+{
+    struct kt_marker_thread *thread = this_thread();
+    if (thread && !is_interrupting(thread)) {
+        enter(thread);
+        return thread;
+    }
+    if (thread && wanted)
+        kt_marker_fault(KT_FAULT_INTERRUPTED);
+    return NULL;
 }
 
 static int64_t open_count(const struct kt_marker_level *level)
@@ -211,7 +224,7 @@ int kt_marker_push(uint32_t domain, const struct kt_marker *marker)
     } else {
         enter(thread);
         open_range(thread, domain, marker, wanted);
-        leave(thread);
+        kt_marker_leave(thread);
     }
     return (int)(depth & INT32_MAX);
 }
@@ -251,7 +264,7 @@ int kt_marker_pop_slowly(uint32_t domain)
         pay_owed_pops(thread, domain);
         if (level->depth)
             close_range(thread, domain);
-        leave(thread);
+        kt_marker_leave(thread);
     }
     return (int)(depth & INT32_MAX);
 }
@@ -261,6 +274,7 @@ void kt_marker_stack_forked(void)
 {
     struct kt_marker_thread *thread = kt_marker_thread;
     kt_counted_abandon();
+    kt_marker_events_abandon(thread);
     for (uint32_t domain = 0; thread && domain < KT_MARKER_DOMAINS; domain++)
         if (thread->levels[domain].depth)
             thread->levels[domain].watch = thread->inherited[domain] = thread->levels[domain].depth;

@@ -87,6 +87,13 @@ static void leave(void)
     atomic_store_explicit(&reading, false, memory_order_release);
 }
 
+static uint64_t write_beginning(const struct kt_counted_edge *edge)
+{
+    return edge->marker
+               ? kt_marker_write(edge->kind, edge->domain, edge->id, edge->marker, edge->time)
+               : kt_ticks();
+}
+
 static uint64_t begin_counted(struct entry *entry, const struct kt_counted_edge *edge)
 {
     if (!thread_number)
@@ -97,7 +104,7 @@ static uint64_t begin_counted(struct entry *entry, const struct kt_counted_edge 
     /* Whatever is slow, or touches a new page, comes before the range. */
     entry->reading = (struct kt_gauge_reading){0};
     entry->gauge->prepare(entry->gauge);
-    entry->start = kt_marker_write(edge->kind, edge->domain, edge->id, edge->marker, 0);
+    entry->start = write_beginning(edge);
     entry->gauge->read(entry->gauge, &entry->reading);
     return entry->start;
 }
@@ -111,13 +118,12 @@ uint64_t kt_counted_begin(const struct kt_counted_edge *edge, uint32_t *ticket)
     if (gauge && edge->time && kt_wants(KT_RECORD_COUNTER))
         kt_tally_add(&crossed, 1);
     if (!gauge || edge->time || !enter())
-        return kt_marker_write(edge->kind, edge->domain, edge->id, edge->marker, edge->time);
+        return write_beginning(edge);
     int saved = errno;
     uint32_t taken = take_ticket();
     if (taken)
         entries[taken].gauge = gauge;
-    uint64_t start = taken ? begin_counted(&entries[taken], edge)
-                           : kt_marker_write(edge->kind, edge->domain, edge->id, edge->marker, 0);
+    uint64_t start = taken ? begin_counted(&entries[taken], edge) : write_beginning(edge);
     if (taken && !start)
         kt_counted_drop(taken);
     else

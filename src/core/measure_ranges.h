@@ -15,7 +15,8 @@ struct kt_counted_edge {
     uint64_t time;
 };
 
-/* Both write the record. The first returns as kt_marker_write does, also while nothing counts. */
+/* Both write the record. The first returns as kt_marker_write does, also while nothing counts.
+ * Without a marker it only takes the time, and the caller writes the beginning later. */
 uint64_t kt_counted_begin(const struct kt_counted_edge *edge, uint32_t *ticket);
 void kt_counted_end(const struct kt_counted_edge *edge, uint32_t ticket);
 /* For a range whose end is not recorded. */

@@ -122,9 +122,30 @@ def test_itt_tasks_frames_and_events(record):
         ("default", "event", None),
     ]
     assert trace.value("SELECT duration_ns FROM ranges WHERE name = 'early'") >= 2e6
-    assert trace.rows("SELECT source, domain, name FROM marks") == [("itt", "late", "here")]
+    marks = trace.rows("SELECT source, domain, name FROM marks ORDER BY time_ns")
+    assert marks == [("itt", "late", "here"), ("itt", "default", "event")]
     assert "finisher" in trace.column("SELECT name FROM threads")
     assert losses(trace) == []
+
+
+def test_an_itt_event_without_an_end_is_only_a_mark(record):
+    trace = record(program("marker_itt"), "events", options=["--strict"])
+    assert trace.rows(TREE) == [
+        ("events", "setup", None),
+        ("events", "solve", None),
+        ("default", "phase", "solve"),
+        ("default", "phase", "phase"),
+    ]
+    assert trace.value("SELECT count(*) FROM ranges") == 4
+    assert trace.value("SELECT min(duration_ns) FROM ranges WHERE name = 'phase'") >= 2e6
+    assert trace.rows(VALUES) == [("phase", "in", "phase"), ("solve", "in", "solve")]
+    marks = trace.rows("SELECT name, count(*) FROM marks GROUP BY name")
+    assert marks == [("phase", 2), ("tick", 300_001)]
+
+
+def test_an_itt_event_can_be_selected(record):
+    trace = record(program("marker_itt"), "events", options=["--strict", "--range", "phase"])
+    assert trace.rows(VALUES) == [("phase", "in", "phase")]
 
 
 def test_itt_counters_and_metadata(record):

@@ -15,7 +15,6 @@ enum family {
     REGION,
     FRAME,
     SUBMITTED_FRAME,
-    EVENT,
 };
 
 static uint64_t key_of(enum family family, const struct itt_id *id)
@@ -155,21 +154,15 @@ static int event_create(const char *name, int length)
     return (int)kt_marker_register(copy);
 }
 
-static uint64_t event_key(int event)
-{
-    return key_of(EVENT, &(struct itt_id){{(uint32_t)event, (uintptr_t)pthread_self()}});
-}
-
 static int event_start(int event)
 {
-    struct kt_marker named = {.name = kt_marker_name_of((void *)(intptr_t)event)};
-    kt_marker_start_keyed(KT_SOURCE_ITT, event_key(event), &named, true);
+    kt_marker_event_start(KT_SOURCE_ITT, kt_marker_name_of((void *)(intptr_t)event));
     return 0;
 }
 
 static int event_end(int event)
 {
-    kt_marker_end_keyed(KT_SOURCE_ITT, event_key(event), 0);
+    kt_marker_event_end(KT_SOURCE_ITT, kt_marker_name_of((void *)(intptr_t)event));
     return 0;
 }
 

@@ -58,6 +58,26 @@ static void tasks(void)
     __itt_task_end(late);
 }
 
+static void events(void)
+{
+    domain = __itt_domain_create("events");
+    __itt_event tick = __itt_event_create("tick", 4), phase = __itt_event_create("phase", 5);
+    __itt_task_begin(domain, __itt_null, __itt_null, named("setup"));
+    __itt_event_start(tick);
+    __itt_task_end(domain);
+    __itt_task_begin(domain, __itt_null, __itt_null, named("solve"));
+    __itt_event_start(phase);
+    for (int i = 0; i < 300000; i++)
+        __itt_event_start(tick);
+    __itt_event_start(phase);
+    __itt_metadata_str_add(domain, __itt_null, named("in"), "phase", 0);
+    usleep(2000);
+    __itt_event_end(phase);
+    __itt_event_end(phase);
+    __itt_metadata_str_add(domain, __itt_null, named("in"), "solve", 0);
+    __itt_task_end(domain);
+}
+
 static void values(void)
 {
     domain = __itt_domain_create("values");
@@ -105,7 +125,8 @@ static void mistakes(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"tasks", tasks}, {"values", values}, {"reals", reals}, {"mistakes", mistakes}, {NULL}};
+    static const struct scenario scenarios[] = {{"tasks", tasks},       {"events", events},
+                                                {"values", values},     {"reals", reals},
+                                                {"mistakes", mistakes}, {NULL}};
     return play(scenarios, argc, argv);
 }
