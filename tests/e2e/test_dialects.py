@@ -159,7 +159,13 @@ def test_itt_reals_keep_their_point_in_any_locale(record, tmp_path):
     support.execute("localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma")
     settings = [f"LOCPATH={tmp_path}", "LC_ALL=comma"]
     trace = record("env", *settings, program("marker_itt"), "reals")
-    assert json.loads(trace.value("SELECT value FROM annotations")) == [1.5, -2, 2.5e-20]
+    assert json.loads(trace.value("SELECT value FROM annotations")) == [
+        1.5,
+        -2,
+        2.5e-20,
+        None,
+        None,
+    ]
 
 
 def test_itt_mistakes(record):

@@ -2,6 +2,7 @@
 #include "sources/itt/itt.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -57,10 +58,12 @@ static struct kt_marker_value read_value(enum itt_type type, const void *items, 
     }
 }
 
-/* With a point, whatever the program's locale has for one. */
+/* With a point, whatever the program's locale has for one. JSON has no infinity or NaN. */
 static size_t spell_real(char *text, size_t room, int digits, double value)
 {
-    static const char plain[] = "0123456789+-einfa";
+    static const char plain[] = "0123456789+-e";
+    if (!isfinite(value))
+        return (size_t)snprintf(text, room, "null");
     snprintf(text, room, "%.*g", digits, value);
     char *point = text + strspn(text, plain);
     if (*point) {

@@ -1,6 +1,7 @@
 /* Uses Intel's own ITT header and stub. */
 #include <ittnotify.h>
 #include <locale.h>
+#include <math.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -102,10 +103,10 @@ static void values(void)
 
 static void reals(void)
 {
-    double items[] = {1.5, -2, 2.5e-20};
+    double items[] = {1.5, -2, 2.5e-20, INFINITY, -NAN};
     CHECK(setlocale(LC_ALL, "") && !strcmp(localeconv()->decimal_point, ","));
     domain = __itt_domain_create("values");
-    __itt_metadata_add(domain, __itt_null, named("reals"), __itt_metadata_double, 3, items);
+    __itt_metadata_add(domain, __itt_null, named("reals"), __itt_metadata_double, 5, items);
 }
 
 static void mistakes(void)
