@@ -54,6 +54,36 @@ def test_a_child_with_an_emptied_environment(record):
     assert trace.column(KERNELS) == [3]
 
 
+SHELL_OUT = """
+import ctypes, os, sys
+libc = ctypes.CDLL(None)
+libc.popen.restype = ctypes.c_void_p
+exec(sys.argv[1])
+print(libc.system(os.fsencode(sys.argv[2])), libc.system(None), flush=True)
+print(libc.pclose(ctypes.c_void_p(libc.popen(os.fsencode(sys.argv[2]), b"w"))))
+libc.getenv.restype = ctypes.c_char_p
+print(libc.getenv(b"LD_PRELOAD"))
+"""
+
+
+@pytest.mark.parametrize(
+    "change", ["os.environ.clear()", "libc.clearenv()", "os.putenv('LD_PRELOAD', 'libm.so.6')"]
+)
+def test_system_and_popen_without_our_variables(record, change):
+    line = f"""echo "$0" $# 'a  $b' \\'\nLD_PRELOAD= {LIFE} marks 3 _exit; exit 7"""
+    command = [sys.executable, "-c", SHELL_OUT, change, line]
+    trace = record(*command, options=STRICT)
+    assert trace.done.stdout == execute(*command).stdout
+    assert trace.column(MARKS) == [3, 3]
+
+
+def test_a_command_too_long_for_our_variables_is_a_loss(record):
+    command = [sys.executable, "-c", SHELL_OUT, "libc.clearenv()", "exit 7 #".ljust(131_000, "x")]
+    trace = record(*command, options=STRICT, status=124)
+    assert trace.done.stdout == execute(*command).stdout
+    assert "system() or popen()" in trace.column("select reason from losses")[0]
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_python_multiprocessing(tmp_path, record, method):
     script = tmp_path / "workers.py"
@@ -125,7 +155,7 @@ def test_the_library_needs_only_libc():
 def test_the_library_exports_only_hooks_and_api():
     names = execute("nm", "-D", "--defined-only", "-j", LIBRARY).stdout.split()
     runtimes = r"cl[A-Z]|P?MPIX?_|mpi_|nccl|roctx|__itt_|InitializeInjection|InitInjection"
-    libc = r"(_exit|_Exit|fork|f?exec[lv][a-z]*|posix_spawnp?|opendir|closedir)(@|$)"
+    libc = r"(_exit|_Exit|fork|f?exec[lv][a-z]*|posix_spawnp?|system|popen|opendir|closedir)(@|$)"
     api = r"kt_annotate_calls_1$|(kt_\w+@@)?KERNTRACE_[\d.]+$"  # test_sdk_package.py lists these
     # At a version that is not the default, and then the versions' own names.
     runtimes += r"|(_Z\d+)?(hip|hsa_)\w+@[^@]+$|(hip_|ROCR_|kerntrace_h)[\w.]+$"

@@ -1,11 +1,16 @@
 #include "sources/process/environment.h"
 
+#include <paths.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/settings.h"
 #include "base/vector.h"
+
+enum {
+    MOST_ARGUMENT_BYTES = 128 << 10 /* Linux's limit, with the smallest pages */
+};
 
 struct variable {
     char *entry;      /* NAME=value */
@@ -107,4 +112,56 @@ char *const *kt_environment_restore(char *const *environment, char **room)
     }
     room[count] = NULL;
     return room;
+}
+
+static void put_quoted(const char *text, FILE *out)
+{
+    fputc('\'', out);
+    for (; *text; text++) {
+        if (*text == '\'')
+            fputs("'\\'", out);
+        fputc(*text, out);
+    }
+    fputc('\'', out);
+}
+
+static bool is_shell_variable(const char *entry)
+{
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    return entry[strspn(entry, letters)] == '=';
+}
+
+/* The command gets a second shell, since the first has started without our library. */
+static void put_command(const char *command, char *const *before, char *const *after, FILE *out)
+{
+    for (; *after; after++) {
+        if (before && *before && *before++ == *after)
+            continue;
+        if (!is_shell_variable(*after))
+            continue;
+        fputs("export ", out);
+        put_quoted(*after, out);
+        fputs("; ", out);
+    }
+    fputs("exec " _PATH_BSHELL " -c -- ", out);
+    put_quoted(command, out);
+    fputs(" \"$0\"", out);
+}
+
+char *kt_environment_wrap(const char *command, char *const *environment, size_t room)
+{
+    char *text = NULL, **restored = calloc(room, sizeof *restored);
+    size_t size = 0;
+    FILE *out = restored ? open_memstream(&text, &size) : NULL;
+    bool made = out;
+    if (out) {
+        put_command(command, environment, kt_environment_restore(environment, restored), out);
+        made = !ferror(out);
+        made &= fclose(out) == 0;
+    }
+    free(restored);
+    if (made && size < MOST_ARGUMENT_BYTES)
+        return text;
+    free(text);
+    return NULL;
 }

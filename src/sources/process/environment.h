@@ -14,4 +14,8 @@ size_t kt_environment_room(char *const *environment);
  * may be a child of vfork. */
 char *const *kt_environment_restore(char *const *environment, char **room);
 
+/* A shell command, for the caller to free, that adds our variables and then does what `command`
+ * does. NULL when it would be too long, or there is no memory. */
+char *kt_environment_wrap(const char *command, char *const *environment, size_t room);
+
 #endif

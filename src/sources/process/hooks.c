@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -29,6 +30,8 @@ static struct {
     pid_t (*fork)(void);
     exec_function *execve, *execvpe;
     int (*fexecve)(int, char *const[], char *const[]);
+    int (*system)(const char *);
+    FILE *(*popen)(const char *, const char *);
     spawn_function *spawn, *spawnp;
 } next;
 
@@ -41,6 +44,8 @@ static void find_next(void)
     *(void **)&next.execve = dlsym(RTLD_NEXT, "execve");
     *(void **)&next.execvpe = dlsym(RTLD_NEXT, "execvpe");
     *(void **)&next.fexecve = dlsym(RTLD_NEXT, "fexecve");
+    *(void **)&next.system = dlsym(RTLD_NEXT, "system");
+    *(void **)&next.popen = dlsym(RTLD_NEXT, "popen");
     *(void **)&next.spawn = dlsym(RTLD_NEXT, "posix_spawn");
     *(void **)&next.spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 }
@@ -182,4 +187,43 @@ KT_EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_
 {
     RESTORE(envp);
     return next.spawnp(pid, file, actions, attributes, argv, envp);
+}
+
+/* system and popen spawn past the hooks above, with `environ`, which is not ours to change. NULL
+ * means that the command goes as it is. */
+static char *wrap(const char *command)
+{
+    find_next();
+    char *const *environment = environ;
+    size_t room = command ? kt_environment_room(environment) : 0;
+    if (!room)
+        return NULL;
+    int saved = errno;
+    char *wrapped = kt_environment_wrap(command, environment, room);
+    if (!wrapped)
+        kt_loss("streams", KT_UNKNOWN64,
+                "a command of system() or popen() went untraced: the program had removed "
+                "kerntrace's variables, and there was no room to add them to the command");
+    errno = saved;
+    return wrapped;
+}
+
+KT_EXPORT int system(const char *command)
+{
+    char *wrapped = wrap(command);
+    int status = next.system(wrapped ? wrapped : command);
+    int saved = errno;
+    free(wrapped);
+    errno = saved;
+    return status;
+}
+
+KT_EXPORT FILE *popen(const char *command, const char *modes)
+{
+    char *wrapped = wrap(command);
+    FILE *stream = next.popen(wrapped ? wrapped : command, modes);
+    int saved = errno;
+    free(wrapped);
+    errno = saved;
+    return stream;
 }
