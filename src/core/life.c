@@ -132,7 +132,9 @@ static void start_pipeline(void)
 {
     uint64_t began = kt_ticks();
     if (!kt_drain_start(life.birth, &life.running)) {
-        kt_warn("no thread or memory to record with; process %d goes on unrecorded", life.pid);
+        static const char reason[] = "no thread or memory to record with";
+        kt_warn("%s; process %d goes on unrecorded", reason, life.pid);
+        kt_recorder_report_absence(reason);
         return;
     }
     kt_control_begin(life.birth.ticks);

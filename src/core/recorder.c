@@ -139,6 +139,13 @@ bool kt_recorder_init(void)
     return true;
 }
 
+void kt_recorder_report_absence(const char *reason)
+{
+    if (settings.trace)
+        kt_absentee_report(settings.trace, settings.job ? settings.job : "", settings.runner,
+                           reason);
+}
+
 static void complain_once(void)
 {
     if (!recorder.has_failed)
@@ -161,8 +168,8 @@ struct kt_chunk *kt_recorder_open(struct kt_clock_pair start)
     if (status != KT_OK) {
         complain_once();
         /* A stream that was created, but stayed empty, speaks for itself. */
-        if (status == KT_ERROR_NOT_FOUND)
-            kt_absentee_report(identity.job, settings.runner, kt_message());
+        if (status == KT_ERROR_NOT_FOUND || status == KT_ERROR_NO_MEMORY)
+            kt_recorder_report_absence(kt_message());
         return NULL;
     }
     struct kt_rank_record rank = {{KT_RECORD_RANK, 0, sizeof rank, 0},

@@ -6,6 +6,8 @@
 
 /* Says whether the settings ask for a recording.  */
 bool kt_recorder_init(void);
+/* Lists this process in the trace's losses, when it has no stream to say so itself. */
+void kt_recorder_report_absence(const char *reason);
 
 /* The rest is for the drain thread. */
 

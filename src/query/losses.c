@@ -121,6 +121,20 @@ static void find_absentees(struct finder *finder)
     kt_paths_free(&notes);
 }
 
+static void find_unheard(struct finder *finder)
+{
+    struct kt_paths signs;
+    if (kt_folder_list(finder->trace->info.path, KT_UNHEARD_SUFFIX, &signs) != KT_OK)
+        return;
+    if (signs.count) {
+        const char *error = strrchr(basename(signs.items[0]), '-');
+        add(finder, "streams", KT_NULL,
+            "one or more processes went unrecorded, and could not tell `kerntrace run` why: %s",
+            error ? strerror((int)strtol(error + 1, NULL, 10)) : "cause unknown");
+    }
+    kt_paths_free(&signs);
+}
+
 struct member {
     const char *job;
     int64_t rank, ranks;
@@ -179,6 +193,7 @@ kt_status kt_find_job_losses(struct kt_trace *trace)
     qsort(members, count, sizeof *members, compare_members);
     find_unread_streams(&finder);
     find_absentees(&finder);
+    find_unheard(&finder);
     for (size_t first = 0, next = 1; first < count; next++) {
         if (next < count && !strcmp(members[first].job, members[next].job))
             continue;

@@ -1,10 +1,12 @@
 #include "store/absentees.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -28,14 +30,25 @@ static int open_socket(void)
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-void kt_absentee_report(const char *job, uint32_t runner_pid, const char *reason)
+/* mknod needs no descriptor. */
+static void leave_sign(const char *trace, const char *job, int error)
+{
+    char host[256] = "", prefix[KT_STREAM_PREFIX_BYTES], path[PATH_MAX];
+    gethostname(host, sizeof host - 1);
+    kt_stream_prefix(&(struct kt_stream_identity){.host = host, .job = job}, prefix);
+    snprintf(path, sizeof path, "%s/%s%d-%d" KT_UNHEARD_SUFFIX, trace, prefix, getpid(), error);
+    mknod(path, S_IFREG | 0666, 0);
+}
+
+void kt_absentee_report(const char *trace, const char *job, uint32_t runner_pid, const char *reason)
 {
     struct sockaddr_un address = address_of(job, runner_pid);
     int fd = open_socket();
-    if (fd < 0)
-        return;
-    sendto(fd, reason, strlen(reason), MSG_NOSIGNAL, (struct sockaddr *)&address, sizeof address);
-    close(fd);
+    if (fd < 0 || sendto(fd, reason, strlen(reason), MSG_NOSIGNAL, (struct sockaddr *)&address,
+                         sizeof address) < 0)
+        leave_sign(trace, job, errno);
+    if (fd >= 0)
+        close(fd);
 }
 
 void kt_absentees_listen(struct kt_absentees *absentees, const char *trace, const char *job)

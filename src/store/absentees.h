@@ -9,8 +9,11 @@
 
 /* One line for each such process. An empty one means nothing. */
 #define KT_ABSENTEES_SUFFIX ".absent"
+/* An empty file, from a process that could not reach its runner. Its name ends in `-ERRNO`. */
+#define KT_UNHEARD_SUFFIX ".unheard"
 
-void kt_absentee_report(const char *job, uint32_t runner_pid, const char *reason);
+void kt_absentee_report(const char *trace, const char *job, uint32_t runner_pid,
+                        const char *reason);
 
 struct kt_absentees {
     char path[PATH_MAX];

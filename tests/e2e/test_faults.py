@@ -117,6 +117,19 @@ def test_a_folder_that_becomes_unwritable_does_not_harm_the_program(tmp_path):
     assert "Permission denied" in trace.value("select reason from losses")
 
 
+@pytest.mark.parametrize(
+    "step, cause",
+    [("forbid-threads", "no thread or memory"), ("use-up-descriptors", os.strerror(errno.EMFILE))],
+)
+def test_a_process_that_cannot_start_recording_is_a_loss(record, step, cause):
+    # The parent is recording by then; the child has yet to start.
+    steps = ["marks", 1, "fork", step, "marks", 2]
+    trace = record(LIFE, *steps, options=["-q", "--strict"], status=124)
+    assert trace.value(MARKS) == 3
+    assert cause in trace.value("select reason from losses")
+    kerntrace("run", "--strict", "--force", "-o", trace, LIFE, "marks", 1)
+
+
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     path = tmp_path_factory.mktemp("sound") / "trace"

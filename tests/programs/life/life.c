@@ -242,6 +242,21 @@ static void do_limit_files(void)
     REQUIRE(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes}));
 }
 
+static void do_use_up_descriptors(void)
+{
+    REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}));
+}
+
+/* No stack of this size can be mapped. */
+static void do_forbid_threads(void)
+{
+    pthread_attr_t attributes;
+    REQUIRE(!pthread_attr_init(&attributes));
+    REQUIRE(!pthread_attr_setstacksize(&attributes, (size_t)1 << 60));
+    REQUIRE(!pthread_setattr_default_np(&attributes));
+    pthread_attr_destroy(&attributes);
+}
+
 /* Prints one of the files of /proc/self. */
 static void do_show(void)
 {
@@ -277,6 +292,8 @@ static const struct {
     {"pthread_exit", do_pthread_exit},
     {"errno", do_errno},
     {"limit-files", do_limit_files},
+    {"use-up-descriptors", do_use_up_descriptors},
+    {"forbid-threads", do_forbid_threads},
     {"show", do_show},
     {NULL, NULL},
 };
