@@ -41,6 +41,14 @@ def test_a_fork_does_not_repeat_its_parents_records(record):
     assert (trace.column(KERNELS), trace.column(MARKS)) == ([2], [1, 11])
 
 
+def test_the_parent_of_a_daemon_ends_in_good_order(record):
+    # `cat` waits for the daemon.
+    trace = record("sh", "-c", f"{LIFE} marks 2 daemon marks 3 | cat", options=STRICT)
+    assert trace.column(MARKS) == [2, 3]
+    assert trace.column("select complete from processes") == [1, 1]
+    assert not list(trace.path.glob("*.live"))
+
+
 def test_a_shell_that_changes_folder(tmp_path):
     script = f"cd /; {LIFE} kernels 1 & {LIFE} kernels 2 | cat; wait; exec {LIFE} kernels 3"
     trace = support.record("relative", "sh", "-c", script, options=STRICT, cwd=tmp_path)
@@ -155,7 +163,8 @@ def test_the_library_needs_only_libc():
 def test_the_library_exports_only_hooks_and_api():
     names = execute("nm", "-D", "--defined-only", "-j", LIBRARY).stdout.split()
     runtimes = r"cl[A-Z]|P?MPIX?_|mpi_|nccl|roctx|__itt_|InitializeInjection|InitInjection"
-    libc = r"(_exit|_Exit|fork|f?exec[lv][a-z]*|posix_spawnp?|system|popen|opendir|closedir)(@|$)"
+    libc = r"(_exit|_Exit|fork|daemon|f?exec[lv][a-z]*|posix_spawnp?|system|popen"
+    libc += r"|opendir|closedir)(@|$)"
     api = r"kt_annotate_calls_1$|(kt_\w+@@)?KERNTRACE_[\d.]+$"  # test_sdk_package.py lists these
     # At a version that is not the default, and then the versions' own names.
     runtimes += r"|(_Z\d+)?(hip|hsa_)\w+@[^@]+$|(hip_|ROCR_|kerntrace_h)[\w.]+$"

@@ -28,6 +28,7 @@ typedef int spawn_function(pid_t *, const char *, const posix_spawn_file_actions
 static struct {
     void (*exit)(int);
     pid_t (*fork)(void);
+    int (*daemon)(int, int);
     exec_function *execve, *execvpe;
     int (*fexecve)(int, char *const[], char *const[]);
     int (*system)(const char *);
@@ -41,6 +42,7 @@ static void find_next(void)
         return;
     *(void **)&next.exit = dlsym(RTLD_NEXT, "_exit");
     *(void **)&next.fork = dlsym(RTLD_NEXT, "fork");
+    *(void **)&next.daemon = dlsym(RTLD_NEXT, "daemon");
     *(void **)&next.execve = dlsym(RTLD_NEXT, "execve");
     *(void **)&next.execvpe = dlsym(RTLD_NEXT, "execvpe");
     *(void **)&next.fexecve = dlsym(RTLD_NEXT, "fexecve");
@@ -89,6 +91,19 @@ static int exec_failed(int result)
     int saved = errno;
     kt_core_note_life(KT_LIFE_GOES_ON);
     errno = saved;
+    return result;
+}
+
+/* glibc ends the parent past our _exit. As with an exec, it goes on if the fork fails. */
+KT_EXPORT int daemon(int nochdir, int noclose)
+{
+    find_next();
+    pid_t parent = getpid();
+    kt_core_note_life(KT_LIFE_EXECUTED);
+    int result = next.daemon(nochdir, noclose);
+    if (getpid() == parent)
+        return exec_failed(result);
+    kt_measure_follow_fork();
     return result;
 }
 

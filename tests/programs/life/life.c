@@ -110,6 +110,11 @@ static void do_fork(void)
         wait_for(child);
 }
 
+static void do_daemon(void)
+{
+    REQUIRE(!daemon(1, 1));
+}
+
 static char **remaining_command(void)
 {
     rest[-1] = self;
@@ -276,6 +281,7 @@ static const struct {
     {"marks", do_marks},
     {"range", do_range},
     {"fork", do_fork},
+    {"daemon", do_daemon},
     {"exec", do_exec},
     {"failed-exec", do_failed_exec},
     {"spawn", do_spawn},
