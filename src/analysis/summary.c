@@ -96,13 +96,16 @@ static kt_status print_opening(const struct summary *summary, FILE *out)
     if (processes)
         print_overview(summary, processes, out);
     kt_print_filter(summary->trace, out);
+    bool was_off = !summary->wall.total_ns && !kt_is_cut(summary->trace);
     if (missed)
         fprintf(out, "%s\n", missed);
     else if (!processes)
         fputs("It is empty: no process was seen to use a device or a marker.\n"
               "If one should have, 'kerntrace doctor' says what can be traced here.\n",
               out);
-    else if (!summary->wall.total_ns && !kt_is_cut(summary->trace))
+    else if (was_off && kt_trace_info(summary->trace)->kept_from_ns)
+        fputs("Recording was off in the part of the run that is kept.\n", out);
+    else if (was_off)
         fputs("Recording was never on: a pause, --delay, --duration or --range left out all of the "
               "run.\n",
               out);

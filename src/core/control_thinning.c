@@ -32,17 +32,19 @@ static bool within_a_pause(uint64_t start, uint64_t end)
     return pause->start < start && start <= end && end < pause->end;
 }
 
-static bool cancel(const struct kt_record *end)
+/* Returns the bytes of the range that it dropped, or 0. */
+static size_t cancel(const struct kt_record *end)
 {
     size_t after = thinning.count;
     while (after && !pairs_with(thinning.held[after - 1], end))
         after--;
     if (!after ||
         !within_a_pause(*kt_record_series(thinning.held[after - 1]), *kt_record_series(end)))
-        return false;
+        return 0;
+    size_t bytes = (size_t)thinning.held[after - 1]->size + end->size;
     for (thinning.count--; after <= thinning.count; after++)
         thinning.held[after - 1] = thinning.held[after];
-    return true;
+    return bytes;
 }
 
 void kt_thinning_flush(kt_record_sink *sink)
@@ -52,18 +54,21 @@ void kt_thinning_flush(kt_record_sink *sink)
     thinning.count = 0;
 }
 
-void kt_thinning_add(const struct kt_record *record, kt_record_sink *sink)
+size_t kt_thinning_add(const struct kt_record *record, kt_record_sink *sink)
 {
-    bool paused = (record->flags & KT_MARKER_PAUSED) &&
-                  (record->kind == KT_RECORD_EDGE || record->kind == KT_RECORD_SPAN);
+    bool paused = kt_is_paused_edge(record);
     if (paused && !(record->flags & KT_MARKER_ENDS)) {
         if (thinning.count == MOST_HELD)
             kt_thinning_flush(sink);
         thinning.held[thinning.count++] = record;
-    } else if (!paused || !cancel(record)) {
+        return 0;
+    }
+    size_t dropped = paused ? cancel(record) : 0;
+    if (!dropped) {
         kt_thinning_flush(sink);
         sink(record);
     }
+    return dropped;
 }
 
 void kt_thinning_forked(void)

@@ -48,7 +48,8 @@ static struct recorder {
 
 static void add(const struct kt_record *record)
 {
-    recorder.has_news = true;
+    /* Each commit writes the ranges that are open, so in a pause one would call for the next. */
+    recorder.has_news |= !recorder.is_live || !kt_is_paused_edge(record);
     if (!recorder.writer)
         return;
     kt_writer_add(recorder.writer, record);
@@ -97,7 +98,7 @@ static void take(struct kt_span span)
                     !kt_criteria_take(&settings.criteria, &recorder.verdicts, record))) {
             continue;
         }
-        kt_thinning_add(record, add);
+        recorder.batch_bytes -= kt_thinning_add(record, add);
     }
 }
 
@@ -259,8 +260,8 @@ void kt_recorder_commit(void)
 void kt_recorder_take(const struct kt_span *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        take(spans[i]);
         recorder.batch_bytes += spans[i].size;
+        take(spans[i]);
         if (settings.bounds.bytes &&
             recorder.batch_bytes >= settings.bounds.bytes / BATCHES_IN_LIMIT)
             commit(spans + i + 1, count - i - 1);

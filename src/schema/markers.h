@@ -6,6 +6,8 @@
 #ifndef KT_SCHEMA_MARKERS_H
 #define KT_SCHEMA_MARKERS_H
 
+#include <stdbool.h>
+
 #include "schema/records.h"
 
 enum kt_marker_source {
@@ -83,6 +85,13 @@ struct kt_device_range_record {
 static inline enum kt_marker_source kt_marker_source_of(const struct kt_record *record)
 {
     return (enum kt_marker_source)(record->flags >> KT_MARKER_SOURCE_SHIFT);
+}
+
+/* Whether it is an end of a range that was made while recording was off. */
+static inline bool kt_is_paused_edge(const struct kt_record *record)
+{
+    return record->flags & KT_MARKER_PAUSED &&
+           (record->kind == KT_RECORD_EDGE || record->kind == KT_RECORD_SPAN);
 }
 
 #endif

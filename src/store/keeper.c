@@ -98,9 +98,10 @@ static bool survey_stream(struct survey *survey, struct kept_stream *stream)
         if (last.header.number &&
             !propose(survey, (struct candidate){stream, next.header, kt_bytes_on_disk(last.bytes)}))
             return false;
+        if (!next.header.is_quiet)
+            survey->newest_ns = KT_MAX(survey->newest_ns, next.header.since_ns);
         last = next;
     }
-    survey->newest_ns = KT_MAX(survey->newest_ns, last.header.since_ns);
     stream->is_spent = end_ns && has_past && !last.header.number;
     if (!end_ns || !last.header.number)
         return true;

@@ -87,7 +87,7 @@ static uint64_t choose_capacity(struct kt_roll *roll, uint64_t size)
     return KT_MIN(KT_MAX(share, (uint64_t)LEAST_SEGMENT_BYTES), (uint64_t)MOST_SEGMENT_BYTES);
 }
 
-static bool begin_segment(struct kt_roll *roll, uint64_t offset)
+static bool begin_segment(struct kt_roll *roll, uint64_t offset, bool has_work)
 {
     char path[PATH_MAX];
     kt_segment_path(roll->stream_path, ++roll->number, path);
@@ -95,6 +95,7 @@ static bool begin_segment(struct kt_roll *roll, uint64_t offset)
     roll->offset = offset;
     roll->since_ns = roll->written_ns;
     struct kt_segment_header header = kt_segment_header(roll->number, offset, roll->since_ns);
+    header.is_quiet = !has_work;
     if (!kt_held_create(&roll->file, path, "") ||
         !kt_write_at(roll->file.fd, &header, sizeof header, 0))
         return false;
@@ -104,13 +105,13 @@ static bool begin_segment(struct kt_roll *roll, uint64_t offset)
 
 bool kt_roll_prepare(struct kt_roll *roll, uint64_t size, bool has_work, uint64_t *offset)
 {
-    /* Only work ages a segment, so what came before a hang stays. */
+    /* Only work ages a segment, so what came before a hang or a pause stays. */
     bool is_old = has_work && roll->bounds.keep_ns &&
                   roll->written_ns - roll->since_ns >= roll->bounds.keep_ns / SEGMENTS_IN_KEEP;
     uint64_t now = kt_clock_ns(CLOCK_MONOTONIC);
     if (!roll->number || (size && (is_old || *offset - roll->offset + size > roll->capacity))) {
         /* First, so that the keeper may drop the one before while we wait. */
-        if (!begin_segment(roll, *offset))
+        if (!begin_segment(roll, *offset, has_work))
             return false;
         roll->capacity = choose_capacity(roll, size);
     }

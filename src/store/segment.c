@@ -44,7 +44,7 @@ static kt_status read_header(const char *path, struct kt_segment *segment)
     if (!kt_read_at(segment->fd, header, sizeof *header, 0))
         return kt_fail_errno("cannot read %s", path);
     if (memcmp(header->magic, KT_SEGMENT_MAGIC, sizeof header->magic) != 0 ||
-        !kt_checksum_matches((uint32_t)header->checksum, header,
+        !kt_checksum_matches(header->checksum, header,
                              offsetof(struct kt_segment_header, checksum)))
         return kt_fail(KT_ERROR_FORMAT, "%s is damaged", path);
     return KT_OK;

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "schema/markers.h"
+#include "schema/sampling.h"
 #include "store/block.h"
 #include "store/folder.h"
 #include "store/held_file.h"
@@ -31,6 +33,7 @@ struct kt_writer {
     struct kt_bytes blocks;
     uint64_t stream_bytes;
     uint64_t uncommitted; /* records of work, which a failure would drop */
+    bool has_work;        /* some of them were made while recording was on */
     struct kt_stream_status status;
 };
 
@@ -179,9 +182,17 @@ void kt_writer_unlink_live(struct kt_writer *writer)
     kt_held_release(&writer->live);
 }
 
+static bool comes_in_pauses(const struct kt_record *record)
+{
+    return kt_is_paused_edge(record) ||
+           (record->kind == KT_RECORD_REPETITION && !(record->flags & KT_REPETITION_RECORDED));
+}
+
 void kt_writer_add(struct kt_writer *writer, const struct kt_record *record)
 {
-    writer->uncommitted += record->kind >= KT_RECORD_CALL && !(record->flags & KT_OPEN);
+    bool counts = record->kind >= KT_RECORD_CALL && !(record->flags & KT_OPEN);
+    writer->uncommitted += counts;
+    writer->has_work = writer->has_work || (counts && !comes_in_pauses(record));
     if (!writer->status.error)
         kt_batch_add(writer->batch, record);
 }
@@ -193,6 +204,7 @@ const uint8_t *kt_writer_add_run(struct kt_writer *writer, const uint8_t *at, co
         return at;
     struct kt_batch_run run = kt_batch_add_run(writer->batch, at, end, kinds);
     writer->uncommitted += run.finished;
+    writer->has_work |= run.finished > 0;
     return run.end;
 }
 
@@ -243,8 +255,10 @@ static void publish(struct kt_writer *writer, const struct kt_checkpoint *checkp
 kt_status kt_writer_commit(struct kt_writer *writer, const struct kt_checkpoint *checkpoint)
 {
     uint64_t records = writer->uncommitted;
+    bool has_work = writer->has_work;
     writer->uncommitted = 0;
-    if (!writer->status.error && append_batch(writer, records > 0)) {
+    writer->has_work = false;
+    if (!writer->status.error && append_batch(writer, has_work)) {
         if (writer->mapping && checkpoint)
             publish(writer, checkpoint);
         return KT_OK;

@@ -190,6 +190,26 @@ def test_keep_holds_the_last_work_through_a_quiet_time(record):
     assert count < 150 and length >= 290e6
 
 
+@pytest.mark.parametrize("options", [[], ["--range", "tick", "--sample-every", "1"]])
+def test_keep_holds_the_last_work_through_a_pause(record, options):
+    trace = record(FLIGHT, "paused", 20, 1000, options=["--keep", "500ms", *options])
+    assert trace.value("select count(*) from ranges") == 20
+    assert "never on" not in trace.done.stderr
+
+
+def test_a_busy_pause_does_not_fill_the_limit(record):
+    trace = record(FLIGHT, "busily", 20, 300_000, options=[*SMALL, "--keep", "300ms"])
+    assert trace.value("select count(*) from ranges") == 20
+    assert size_of(trace.path) < MEGABYTE / 5
+
+
+def test_a_trace_that_keeps_only_a_pause_was_not_always_paused(record):
+    trace = record(*UNKEPT, "KERNTRACE_MAX_SIZE=300000", FLIGHT, "busily", 20, 200_000)
+    execute(PROGRAMS / "trim", trace, "-knone", 1)
+    assert calls(trace) == {"tick": 20}
+    assert "Recording was off in the part of the run that is kept." in trace.summary()
+
+
 def test_a_missing_segment_is_a_loss(record):
     trace = record(*UNKEPT, FLIGHT, "work", 0, 50000)
     (segment,) = trace.path.glob("*.3.segment")

@@ -198,6 +198,32 @@ static void endless(void)
 }
 
 /* `first` ticks of 10 ms, and then it rests for `second` ms. */
+/* Goes on in a pause, with `second` slow ranges. */
+static void paused(void)
+{
+    for (long i = 0; i < first; i++)
+        range("tick", 2000);
+    kt_pause();
+    for (long i = 0; i < second; i++)
+        range("tick", 2000);
+}
+
+/* Likewise with quick ones, inside ranges that are open whenever a buffer fills. */
+static void paused_busily(void)
+{
+    for (long i = 0; i < first; i++)
+        range("tick", 2000);
+    kt_pause();
+    for (long i = 0; i < second; i++) {
+        kt_range_push(NULL, "outer");
+        for (int j = 0; j < 100; j++) {
+            kt_range_push(NULL, "inner");
+            kt_range_pop(NULL);
+        }
+        kt_range_pop(NULL);
+    }
+}
+
 static void ticks(void)
 {
     for (long i = 0; i < first; i++)
@@ -266,10 +292,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"steps", steps},     {"mixed", mixed},       {"distinct", distinct}, {"work", work},
-        {"workers", workers}, {"children", children}, {"orphan", orphan},     {"endless", endless},
-        {"ticks", ticks},     {"slow", slow},         {"late", late},         {"stuck", stuck},
-        {"gentle", gentle},
+        {"steps", steps},   {"mixed", mixed},     {"distinct", distinct},
+        {"work", work},     {"workers", workers}, {"children", children},
+        {"orphan", orphan}, {"endless", endless}, {"ticks", ticks},
+        {"slow", slow},     {"late", late},       {"stuck", stuck},
+        {"gentle", gentle}, {"paused", paused},   {"busily", paused_busily},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
