@@ -100,13 +100,16 @@ static kt_status find_obstacle(struct ledger *ledger, const struct kt_trace *tra
         ledger->first_path = path;
         *first = own;
     }
+    bool is_partial = kt_trace_info(trace)->kept_from_ns || kt_trace_info(trace)->is_snapshot;
+    if (is_partial && !ledger->out->partial)
+        ledger->out->partial = path;
     if (status != KT_OK || why->size)
         return status;
     if (!kt_trace_info(trace)->complete)
         kt_prose_add(why, "%s is incomplete; 'kerntrace report' says why", path);
     else if (missed || !profile->wall_ns)
         kt_prose_add(why, "%s holds nothing%s", path, kt_is_cut(trace) ? " within the cut" : "");
-    else if (kt_trace_info(trace)->kept_from_ns && !steps)
+    else if (is_partial && !steps)
         kt_prose_add(why, "%s keeps only a part of its run, and has no whole step", path);
     else if (own.ranks != first->ranks)
         kt_prose_add(why, "the numbers of ranks differ: %" PRId64 " in %s, and %" PRId64 " in %s",
@@ -315,7 +318,7 @@ static kt_status add_row(const struct ledger *ledger, const char *kind, const ch
         row->ns[side] = record->ns[side].sum / runs[side];
         row->calls[side] = has_calls ? record->calls[side].sum / runs[side] : NAN;
     }
-    if (ledger->out->obstacle.size)
+    if (ledger->out->obstacle.size || (scope == PER_RUN && ledger->out->partial))
         return KT_OK;
     row->total = kt_estimate_compare(record->ns, runs);
     row->each = kt_estimate_compare(record->each, record->runs_with_calls);

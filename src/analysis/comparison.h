@@ -48,6 +48,7 @@ struct kt_comparison {
     size_t count, capacity;
     enum kt_outcome outcome;
     struct kt_prose obstacle; /* why it is KT_INCOMPARABLE */
+    const char *partial;      /* the path of a trace with only a part of its run, or NULL */
     struct kt_intern names, step_name;
 };
 

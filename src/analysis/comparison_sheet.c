@@ -156,7 +156,13 @@ kt_status kt_comparison_print(const struct kt_comparison *comparison,
     const struct kt_difference *judged = comparison->items, *wall = judged + judged->per_step;
     for (const struct kt_difference *row = judged; row <= wall && status == KT_OK; row++) {
         numbers = (struct kt_prose){0};
-        describe(row, &numbers);
+        if (row == wall && comparison->partial)
+            kt_prose_add(&numbers,
+                         "Only the steps are compared, and not wall time: %s keeps only a part of "
+                         "its run.",
+                         comparison->partial);
+        else
+            describe(row, &numbers);
         status = kt_prose_print(&numbers, out);
     }
     if (request->runs[KT_BASE] + request->runs[KT_NEW] == 2)

@@ -1,5 +1,6 @@
 """The flight recorder: --keep, --max-size and --snapshot-when."""
 
+import json
 import os
 import re
 import shutil
@@ -208,6 +209,18 @@ def test_a_trace_that_keeps_only_a_pause_was_not_always_paused(record):
     execute(PROGRAMS / "trim", trace, "-knone", 1)
     assert calls(trace) == {"tick": 20}
     assert "Recording was off in the part of the run that is kept." in trace.summary()
+
+
+def test_diff_does_not_take_what_is_kept_for_the_run(record):
+    short = record(FLIGHT, "ticks", 20)
+    kept = record(FLIGHT, "ticks", 150, options=["--keep", "300ms"])
+    for pair in ((short, kept), (kept, short)):
+        said = " ".join(kerntrace("diff", *pair, "--fail-above", "900%").stdout.split())
+        assert "The median of step 'tick' went from" in said and "Wall time went" not in said
+        assert f"notwalltime:{kept.path}keepsonlyapart" in said.replace(" ", "")
+        rows = json.loads(kerntrace("diff", *pair, "--format", "json", status=None).stdout)
+        changes = {(row["change_percent"], row["verdict"]) for row in rows if row["per"] == "run"}
+        assert changes == {(None, "cannot tell")}
 
 
 def test_a_missing_segment_is_a_loss(record):
