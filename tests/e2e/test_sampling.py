@@ -122,6 +122,15 @@ def test_every_repetition_is_counted(play, count):
         assert interval(by_name(trace, "range")["work"], "calls") == bounds
 
 
+def test_a_range_that_the_sample_missed_is_not_called_absent(play):
+    said = play(["steps 10"], *sampling(20)).done.stderr
+    assert "Sampled: 0 of 10 repetitions" in said and "matched nothing" not in said
+    said = play(["steps 10"], *sampling(20, "--range", "other")).done.stderr
+    assert "--range 'step' matched nothing while recording was on" in said
+    said = play(["mark only"], *sampling(20)).done.stderr
+    assert "--range 'step' matched nothing\n" in said
+
+
 def test_skipped_and_paused_repetitions_are_counted_but_not_estimated(play):
     lines = ["steps 110", "pause", "steps 500", "resume", "steps 100"]
     trace = play(lines, *sampling(10, "--skip", "10"))

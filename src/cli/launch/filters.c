@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/sample.h"
 #include "base/text.h"
 #include "query/dropped.h"
 #include "query/scan.h"
@@ -78,6 +79,18 @@ static bool is_keyword(const struct filter *filter, const char *pattern)
     return filter->matches == call_matches && kt_patterns_match("all\nnone\ndefault", pattern);
 }
 
+static bool has_several(const char *patterns)
+{
+    const char *end = patterns ? strchr(patterns, '\n') : NULL;
+    return end && end[1];
+}
+
+/* Whether the matches of one pattern of --range may have taken the places of another's. */
+static bool leaves_out_matches(const struct kt_launch_options *options)
+{
+    return has_several(options->ranges) && (options->sample_every || options->range_count);
+}
+
 /* A pattern is tried on what the trace holds, and other options may have left its matches out. */
 static const char *proviso(const struct kt_launch_options *options, const struct kt_trace *trace,
                            const struct filter *filter)
@@ -86,7 +99,7 @@ static const char *proviso(const struct kt_launch_options *options, const struct
     if (kt_trace_adds_dropped(trace))
         return " in the data that was kept";
     if (options->start_paused || options->delay_ns || options->duration_ns ||
-        (options->ranges && !is_range))
+        (options->ranges && !is_range) || (is_range && leaves_out_matches(options)))
         return " while recording was on";
     return options->range_skip ? " beyond those that --skip left out" : "";
 }
@@ -131,6 +144,10 @@ kt_status kt_filters_warn_unmatched(const struct kt_launch_options *options,
     size_t windows;
     kt_trace_rows(trace, KT_TABLE_WINDOWS, &windows);
     bool hidden_match = windows && (options->domains || options->exclude_domains);
+    /* Repetitions are counted even when the sample takes none. */
+    struct kt_sample sample = {0};
+    kt_status status = options->sample_every ? kt_sample_describe(trace, &sample) : KT_OK;
+    hidden_match |= sample.eligible && !has_several(options->ranges);
     const struct filter filters[] = {
         {"--api", options->api, call_matches, KT_TABLE_BIT(KT_TABLE_API_CALLS)},
         {"--kernel", options->kernels, kernel_matches, kernels},
@@ -141,7 +158,6 @@ kt_status kt_filters_warn_unmatched(const struct kt_launch_options *options,
         {"--exclude-domain", options->exclude_domains},
         {"--snapshot-when", options->flight.rules, range_matches, ranges, .has_limits = true},
     };
-    kt_status status = KT_OK;
     for (size_t i = 0; i < KT_COUNT(filters) && status == KT_OK; i++)
         status = check_filter(options, trace, &filters[i]);
     if (options->measures.counters && !kt_trace_row_bound(trace, KT_TABLE_COUNTERS))
