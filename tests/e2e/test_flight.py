@@ -223,6 +223,13 @@ def test_diff_does_not_take_what_is_kept_for_the_run(record):
         assert changes == {(None, "cannot tell")}
 
 
+def test_a_snapshot_of_a_sample_says_why_it_has_no_estimates(record):
+    options = ["--range", "tick", "--sample-every", "2", "--snapshot-when", "tick>1ms"]
+    trace = record(FLIGHT, "ticks", 10, options=options)
+    said = " ".join(Trace(trace.path / "snapshots" / "slow-1").summary().split())
+    assert "no estimates: they are for the whole run, and this is a snapshot of a part" in said
+
+
 def test_a_missing_segment_is_a_loss(record):
     trace = record(*UNKEPT, FLIGHT, "work", 0, 50000)
     (segment,) = trace.path.glob("*.3.segment")
