@@ -295,20 +295,24 @@ static kt_status add_slow_step(const struct search *search)
     const struct kt_findings *out = search->out;
     const struct kt_step_story *steps = search->steps;
     int64_t saving_ns = steps->excess_ns;
-    if ((double)saving_ns < search->least_ns)
+    /* A stretch that was saved for being slow is explained, however long its margins. */
+    const struct kt_trace_info *info = kt_trace_info(search->trace);
+    bool is_wanted = info->is_snapshot && info->kept_from_ns;
+    if ((double)saving_ns < (is_wanted ? (double)LEAST_NS : search->least_ns))
         return KT_OK;
+    double least_saving_ns = KT_MIN(search->least_subject_ns, (double)saving_ns);
     for (size_t i = 0; i < out->count && saving_ns > 0; i++)
         if (out->items[i].saving_ns != KT_NULL &&
             (!steps->is_compute || out->items[i].device == KT_NULL ||
              !strcmp(out->items[i].kind, FAR_KERNEL)))
             saving_ns -= out->items[i].saving_ns;
-    return add(search,
-               (struct kt_finding){
-                   "slow_step", steps->subject.text,
-                   "Make its extra work rarer, or do it in the background.",
-                   .saving_ns = (double)saving_ns >= search->least_subject_ns ? saving_ns : KT_NULL,
-                   .device = KT_NULL},
-               &steps->detail);
+    return add(
+        search,
+        (struct kt_finding){"slow_step", steps->subject.text,
+                            "Make its extra work rarer, or do it in the background.",
+                            .saving_ns = (double)saving_ns >= least_saving_ns ? saving_ns : KT_NULL,
+                            .device = KT_NULL},
+        &steps->detail);
 }
 
 kt_status kt_findings_collect(const struct kt_trace *trace, const struct kt_idle_totals *idle,
@@ -316,7 +320,7 @@ kt_status kt_findings_collect(const struct kt_trace *trace, const struct kt_idle
                               struct kt_findings *out)
 {
     *out = (struct kt_findings){0};
-    double active_ns = (double)idle->active_ns;
+    double active_ns = (double)(idle->used_devices ? idle->active_ns : steps->all_ns);
     struct search search = {trace, steps, out, KT_MAX(LEAST_SHARE * active_ns, (double)LEAST_NS),
                             LEAST_SUBJECT_SHARE * active_ns};
     kt_idle_rows rows = {0};

@@ -1,6 +1,7 @@
 #include "analysis/step_times.h"
 
 #include "analysis/lineage.h"
+#include "analysis/task_tree.h"
 #include "base/parallel.h"
 
 enum {
@@ -85,6 +86,7 @@ static bool take_step(struct gathering *gathering, const struct kt_open_range *r
     steps->first_id = steps->count ? KT_MIN(steps->first_id, row->range_id) : row->range_id;
     steps->last_id = KT_MAX(steps->last_id, row->range_id);
     steps->count++;
+    kt_accumulate(&steps->total_ns, row->duration_ns);
     return kt_distribution_add(&steps->durations, row->duration_ns);
 }
 

@@ -13,7 +13,7 @@ enum {
 
 /* A worst step has no `busy_ns` or `kernels`, and is zeroed when there is none. */
 struct kt_process_steps {
-    int64_t count, median_ns;
+    int64_t count, total_ns, median_ns;
     int64_t first_id, last_id;
     int64_t batch_ids[KT_BATCHES];     /* the range that begins each */
     struct kt_step worst, worst_later; /* the latter is not the first */

@@ -99,6 +99,7 @@ static kt_status tell(const struct kt_trace *trace, const struct kt_step_times *
     if (status != KT_OK || !exceeds(times, later, OUTLYING))
         return status;
     out->excess_ns = kt_step_excess_ns(times, later);
+    out->all_ns = kt_step_times_of(times, later->process_id)->total_ns;
     name_step(trace, times, later, &out->subject);
     if (later->process_id == times->worst.process_id && later->range_id == times->worst.range_id)
         return KT_OK;

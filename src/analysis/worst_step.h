@@ -9,6 +9,7 @@ struct kt_step_story {
     struct kt_prose overview; /* empty without steps */
     /* The worst after the first, if it stands out; otherwise `excess_ns` is 0. */
     int64_t excess_ns;
+    int64_t all_ns;  /* of all the steps of its process */
     bool is_compute; /* a kernel explains it */
     struct kt_prose subject, detail;
 };

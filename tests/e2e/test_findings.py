@@ -143,6 +143,25 @@ def test_a_slow_kernel_explains_the_worst_step(tmp_path):
     ) in said(trace)
 
 
+def host_steps(path, excess, skip=0, name="step"):
+    """300 steps of 5 ms and no device, after a long start. Step 25 is slow."""
+    forge, now = Forge().process(end=100_000 * MS, uuid=None, on=int(not skip)), 90_000 * MS
+    if skip:
+        forge.add("window", time=now - 1, on=1, reason="--range")
+    for step in range(skip, 300):
+        end = now + 5 * MS + excess * (step == 25)
+        forge.range(name.format(step), now, end)
+        now = end + 1
+    return forge.write(path / "t")
+
+
+@pytest.mark.parametrize("excess, counts", [(6 * MS, False), (45 * MS, False), (47 * MS, True)])
+def test_without_a_device_a_slow_step_needs_its_share_of_the_steps(tmp_path, excess, counts):
+    trace = host_steps(tmp_path, excess)
+    assert found(trace) == [("slow_step", "step 25", pytest.approx(excess, rel=0.01))] * counts
+    assert "step 25 is the worst" in said(trace)
+
+
 def test_a_slow_step_is_not_counted_twice(tmp_path):
     trace = Program().steps(lambda p, i: i == 6 and p.host(30 * MS)).write(tmp_path)
     assert found(trace) == [("slow_host", "fault", 30 * MS), ("slow_step", "step 6", None)]
