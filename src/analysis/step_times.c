@@ -75,10 +75,10 @@ static bool take_step(struct gathering *gathering, const struct kt_open_range *r
     if (!is_whole(gathering, row))
         return kt_map_put(&steps->partial, (uint64_t)row->range_id, 1);
     int64_t own = kt_step_own_number(&range->range), place = (int64_t)range->user[NUMBER_WORD];
-    struct kt_step step = {row->process_id, rank,
-                           row->range_id,   own != KT_NULL ? own : place,
-                           row->start_ns,   row->duration_ns,
-                           .finished = true};
+    struct kt_step step = {row->process_id,  rank,
+                           row->range_id,    own != KT_NULL ? own : place,
+                           row->start_ns,    row->duration_ns,
+                           .finished = true, .has_own_number = own != KT_NULL};
     keep_worse(&steps->worst, &step);
     if (steps->count)
         keep_worse(&steps->worst_later, &step);

@@ -272,7 +272,8 @@ static kt_status join(struct listing *listing, struct gathering *gathering)
     for (const struct kt_step *next;
          status == KT_OK && (next = kt_sorter_next(gathering->steps));) {
         struct kt_step step = *next;
-        if (step.number == KT_NULL)
+        step.has_own_number = step.number != KT_NULL;
+        if (!step.has_own_number)
             step.number = count;
         count++;
         work = add_work(&step, work, gathering->work);

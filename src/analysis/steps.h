@@ -28,6 +28,7 @@ struct kt_step {
     int64_t number; /* ProfilerStep's own; else from 0 in each process */
     int64_t start_ns, total_ns, busy_ns, kernels;
     bool finished; /* if not, it counts until its process's last instant */
+    bool has_own_number;
 };
 
 /* Visits every step on the calling thread, by rank, process and start. */

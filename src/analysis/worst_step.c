@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "analysis/caveats.h"
 #include "analysis/job.h"
 #include "analysis/profile.h"
+#include "base/text.h"
 
 /* A step's length, in medians of its process. */
 #define NOTABLE 1.1
@@ -67,13 +69,35 @@ static bool exceeds(const struct kt_step_times *times, const struct kt_step *ste
            medians * (double)(step->total_ns - kt_step_excess_ns(times, step));
 }
 
-static void name_step(const struct kt_trace *trace, const struct kt_step_times *times,
+/* Whether the trace has all that the process did before the step. */
+static bool follows_no_gap(const struct kt_trace *trace, const struct kt_step *step)
+{
+    const struct kt_trace_info *info = kt_trace_info(trace);
+    if (info->kept_from_ns || info->cut.from_ns || info->cut.ranges)
+        return false;
+    size_t count;
+    const struct kt_window_row *windows = kt_trace_rows(trace, KT_TABLE_WINDOWS, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct kt_window_row *first = &windows[i];
+        if (first->row.process_id == step->process_id)
+            return (!first->reason || kt_patterns_match("start\nimport", first->reason)) &&
+                   (first->row.end_ns == KT_NULL || first->row.end_ns >= step->start_ns);
+    }
+    return false;
+}
+
+/* Returns whether it ends in an aside. */
+static bool name_step(const struct kt_trace *trace, const struct kt_step_times *times,
                       const struct kt_step *step, struct kt_prose *prose)
 {
     kt_prose_add(prose, "step %" PRId64, step->number);
     if (kt_step_times_of(times, step->process_id)->count < times->count)
         kt_prose_add(prose, " of %s",
                      kt_show_process(kt_trace_process(trace, step->process_id)).text);
+    if (step->has_own_number || follows_no_gap(trace, step))
+        return false;
+    kt_prose_add(prose, ", counting only those in the %s", kt_is_cut(trace) ? "cut" : "trace");
+    return true;
 }
 
 static kt_status describe(const struct kt_trace *trace, const struct kt_step_times *times,
@@ -81,7 +105,8 @@ static kt_status describe(const struct kt_trace *trace, const struct kt_step_tim
 {
     kt_prose_add(prose, "median %s, p99 %s; ", kt_show_duration((double)times->median_ns).text,
                  kt_show_duration((double)times->p99_ns).text);
-    name_step(trace, times, step, prose);
+    if (name_step(trace, times, step, prose))
+        kt_prose_add(prose, ",");
     kt_prose_add(prose, step == &times->worst ? " is the worst at %s" : " takes %s",
                  kt_show_duration((double)step->total_ns).text);
     return exceeds(times, step, NOTABLE) ? explain(trace, times, step, prose, is_compute) : KT_OK;

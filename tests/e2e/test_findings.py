@@ -162,6 +162,19 @@ def test_without_a_device_a_slow_step_needs_its_share_of_the_steps(tmp_path, exc
     assert "step 25 is the worst" in said(trace)
 
 
+@pytest.mark.parametrize(
+    "skip, name, cut, subject",
+    [
+        (10, "step", [], "step 15, counting only those in the trace"),
+        (10, "ProfilerStep#{}", [], "step 25"),
+        (0, "step", ["--from", "90051ms"], "step 15, counting only those in the cut"),
+    ],
+)
+def test_a_step_number_says_when_it_is_not_the_programs(tmp_path, skip, name, cut, subject):
+    trace = host_steps(tmp_path, 100 * MS, skip, name)
+    assert [row[1] for row in found(trace, *cut)] == [subject]
+
+
 def test_a_slow_step_is_not_counted_twice(tmp_path):
     trace = Program().steps(lambda p, i: i == 6 and p.host(30 * MS)).write(tmp_path)
     assert found(trace) == [("slow_host", "fault", 30 * MS), ("slow_step", "step 6", None)]

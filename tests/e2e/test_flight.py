@@ -252,6 +252,8 @@ def test_one_slow_step_among_10000_is_saved_and_explained(tmp_path):
     snapshot = Trace(path / "snapshots" / "slow-1")
     summary = " ".join(snapshot.summary().split())
     assert summary.startswith("The trace is complete. It is a snapshot of a longer run: step took")
+    (slow,) = (row for row in snapshot.view("finding") if row["kind"] == "slow_step")
+    assert re.fullmatch(r"step \d+, counting only those in the trace", slow["subject"])
     assert re.search(r"is the worst at \d+ ms, with \d+ ms more in range 'load'", summary)
     slowest = max(snapshot.view("step"), key=lambda step: step["total_ns"])
     assert slowest["total_ns"] >= 400e6 and slowest["kernels"] == 1
