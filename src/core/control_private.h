@@ -92,8 +92,8 @@ void kt_control_start_forked(void);
 
 /* control_thinning.c: drops ranges that lie within one pause. On the drain thread. */
 
-/* Passes records on in their order, but may keep a pointer to some until the next flush. */
-/* Returns the bytes that it dropped, all of records given since the last flush. */
+/* Passes records on in their order, but may keep a pointer to some until the next flush.
+ * Returns the bytes that it dropped, all of records given since the last flush. */
 size_t kt_thinning_add(const struct kt_record *record, kt_record_sink *sink);
 void kt_thinning_flush(kt_record_sink *sink);
 void kt_thinning_forked(void);
