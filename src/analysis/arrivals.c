@@ -26,6 +26,7 @@ struct tallying {
     KT_VECTOR(struct tally) tallies;
     struct kt_map numbers;
     int64_t previous_end_ns;
+    int64_t judged_wait_ns; /* a wait for several collectives is late only once */
 };
 
 static uint64_t operation_key(const char *name, int64_t communicator)
@@ -51,32 +52,36 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most)
     return KT_MAX(KT_MIN(value, most), least);
 }
 
-/* A member that left before the last one came can have waited only for the root. */
-static int64_t wait_of(const struct kt_collective_row *row, const struct kt_meeting *meeting)
+/* How long its data took to move, or KT_NULL. */
+static int64_t time_moving(const struct kt_attendance *attendance, int64_t transfer_ns)
 {
-    int64_t awaited = meeting->last_start_ns;
-    if (!row->synchronizes && awaited > row->row.end_ns)
-        awaited = meeting->root_start_ns <= row->row.end_ns ? meeting->root_start_ns : 0;
-    return clamp(awaited - row->row.start_ns, 0, row->row.duration_ns);
+    const struct kt_meeting *meeting = attendance->meeting;
+    if (meeting->has_late_ends)
+        return KT_NULL;
+    /* An exchange ends with its later half, so only a receive that was that half has a time. */
+    if (meeting->has_exchange)
+        return attendance->receives && attendance->awaited_ns == meeting->last_start_ns
+                   ? transfer_ns
+                   : KT_NULL;
+    /* A sender may return before its data has moved, so it takes all members to time that. */
+    return attendance->synchronizes ? transfer_ns : meeting->last_end_ns - meeting->last_start_ns;
 }
 
 static void split_time(struct tallying *tallying, struct kt_operation_totals *totals,
                        const struct kt_attendance *attendance)
 {
-    const struct kt_collective_row *row = attendance->row;
-    const struct kt_meeting *meeting = attendance->meeting;
-    int64_t wait_ns = wait_of(row, meeting), transfer_ns = row->row.duration_ns - wait_ns;
+    int64_t inside_ns = attendance->row->row.end_ns - attendance->blocked_ns;
+    int64_t wait_ns = clamp(attendance->awaited_ns - attendance->blocked_ns, 0, inside_ns);
+    int64_t transfer_ns = inside_ns - wait_ns, moving_ns = time_moving(attendance, transfer_ns);
     totals->matched++;
     tallying->rank->matched++;
     kt_accumulate(&totals->wait_ns, wait_ns);
     kt_accumulate(&totals->transfer_ns, transfer_ns);
-    kt_accumulate(&tallying->rank->wait_ns, wait_ns);
-    /* A sender may return before its data has moved, so it takes all members to time that. */
-    int64_t moving_ns =
-        row->synchronizes ? transfer_ns : meeting->last_end_ns - meeting->last_start_ns;
-    if (meeting->has_late_ends || meeting->bytes == KT_NULL)
+    if (!attendance->shares_call)
+        kt_accumulate(&tallying->rank->wait_ns, wait_ns);
+    if (moving_ns == KT_NULL || attendance->meeting->bytes == KT_NULL)
         return;
-    totals->rated_bytes += (double)meeting->bytes;
+    totals->rated_bytes += (double)attendance->meeting->bytes;
     totals->rated_ns += (double)moving_ns;
 }
 
@@ -113,8 +118,11 @@ static void note_delay(struct kt_rank_arrivals *rank, struct tally *tally,
     rank->late_squares += delay * delay;
     tally->late_ns += delay;
     tally->late_squares += delay * delay;
-    rank->inside += delay * (double)attendance->row->row.duration_ns;
-    bool ends_together = attendance->row->synchronizes && !meeting->has_late_ends;
+    rank->inside += delay * (double)(attendance->row->row.end_ns - attendance->start_ns);
+    if (attendance->is_at_wait && attendance->row->row.start_ns <= meeting->longest_start_ns)
+        rank->late_to_wait_ns += delay;
+    bool ends_together =
+        attendance->synchronizes && (attendance->is_at_wait || !meeting->has_late_ends);
     double spread = ends_together ? (double)(meeting->last_end_ns - meeting->first_end_ns) : 0;
     rank->end_spread += delay * spread;
     rank->times_long_late += delay >= fmax(KT_LONG_DELAY_NS, spread);
@@ -141,15 +149,22 @@ static void compare_members(struct tallying *tallying, struct tally *tally,
     if (meeting->timed_members != meeting->members)
         return;
     if (!rank->compared++)
-        rank->from_ns = tallying->previous_end_ns;
+        rank->from_ns = KT_MIN(tallying->previous_end_ns, row->row.start_ns);
     rank->to_ns = KT_MAX(rank->to_ns, row->row.end_ns);
     rank->partial += !attendance->is_whole;
+    rank->unseen_ns += (double)attendance->unseen_ns;
+    rank->unseen_squares += (double)attendance->unseen_ns * (double)attendance->unseen_ns;
     double others = meeting->members - 1,
-           waited = wait_behind(meeting, row->row.start_ns, row->synchronizes);
+           waited = wait_behind(meeting, attendance->start_ns, attendance->synchronizes);
+    if (attendance->is_at_wait && waited) {
+        if (tallying->judged_wait_ns == attendance->start_ns)
+            return;
+        tallying->judged_wait_ns = attendance->start_ns;
+    }
     double excess = above_others(meeting, attendance->own_ns, meeting->own_sum);
-    double lateness = row->synchronizes || !waited
+    double lateness = attendance->synchronizes || !waited
                           ? waited / others
-                          : (double)(row->row.start_ns - meeting->longest_start_ns);
+                          : (double)(attendance->start_ns - meeting->longest_start_ns);
     rank->longer_ns += excess;
     if (lateness * excess > 0)
         note_delay(rank, tally, attendance, fabs(lateness) < fabs(excess) ? lateness : excess);
@@ -158,7 +173,7 @@ static void compare_members(struct tallying *tallying, struct tally *tally,
         kt_accumulate(&rank->wait_caused_ns, caused);
         kt_accumulate(&rank->wait_passed_on_ns, KT_MAX(llround(waited) - caused, 0));
     } else if (meeting->slowest_process_id == row->row.process_id) {
-        int64_t passed_on = llround(wait_passed_on(meeting, row->synchronizes));
+        int64_t passed_on = llround(wait_passed_on(meeting, attendance->synchronizes));
         kt_accumulate(&rank->wait_caused_ns, KT_MIN(caused, passed_on));
     }
 }
@@ -182,7 +197,7 @@ static bool take(void *context, const struct kt_attendance *attendance)
     if (meeting && !kt_meeting_is_aligned(meeting)) {
         tallying->rank->unaligned += is_shared;
     } else if (meeting) {
-        if (attendance->is_whole)
+        if (attendance->awaited_ns != KT_NULL)
             split_time(tallying, &tally->totals, attendance);
         if (is_shared && meeting->members > 1)
             compare_members(tallying, tally, attendance);

@@ -28,6 +28,8 @@ struct kt_rank_arrivals {
     int64_t partial;            /* of `compared`, those that lack a member */
     int64_t unaligned;          /* those left out because their clocks cannot be compared */
     double late_ns, late_squares, early_ns, early_squares;
+    double late_to_wait_ns; /* of `late_ns`, where it started in time and came late to the wait */
+    double unseen_ns, unseen_squares; /* the delays that waits which the trace lacks may hide */
     int64_t times_long_late, times_long_early;
     double longer_ns; /* its time outside communication beyond the others', which needs no clock */
     /* Each weighted by the delay: how far apart the members' ends lay, and its own time inside. */

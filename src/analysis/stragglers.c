@@ -29,6 +29,9 @@ static const char lacks_ranks[] = "some ranks are missing";
 static const char too_few[] = "too few collectives were seen on all their ranks";
 static const char loose_clock[] = "no collective ties the hosts' clocks together";
 static const char vague_clock[] = "the clocks' error is larger than the delay";
+static const char unseen_waits[] = "the waits that ended non-blocking collectives are not recorded";
+static const char long_transfer[] =
+    "a rank is late to wait for transfers that may go on without it";
 
 struct court {
     double noise_ns;    /* the late delays of a middling rank, added as chance would */
@@ -77,7 +80,7 @@ static bool is_late_most_often(const struct court *court, const struct kt_rank_a
     return times >= CLEARNESS * chance && matters(rank, times * KT_LONG_DELAY_NS, KT_LONG_DELAY_NS);
 }
 
-/* Had a missing rank come later still, this one would have waited for it. */
+/* Had a missing rank or the transfer itself been later still, this one would have waited. */
 static bool is_surely_last(const struct kt_rank_arrivals *rank)
 {
     return rank->inside < rank->late_squares;
@@ -97,12 +100,15 @@ static void judge(struct court *court, struct kt_verdict *verdict)
         verdict->doubt = vague_clock;
     else if (is_partial && !is_surely_last(rank))
         verdict->doubt = lacks_ranks;
+    else if (2 * rank->late_to_wait_ns > rank->late_ns && !is_surely_last(rank))
+        verdict->doubt = long_transfer;
     else
         verdict->straggler = 1;
     court->has_straggler |= verdict->straggler == 1;
 }
 
-/* With no one named, a straggler may be hiding among the missing, or within the clocks' error. */
+/* With no one named, a straggler may be hiding among the missing, within the clocks' error, or in
+ * waits that the trace lacks. */
 static void doubt_acquittal(const struct court *court, struct kt_verdict *verdict)
 {
     const struct kt_rank_arrivals *rank = verdict->arrivals;
@@ -111,6 +117,8 @@ static void doubt_acquittal(const struct court *court, struct kt_verdict *verdic
         verdict->doubt = lacks_ranks;
     else if (matters(rank, hidden_ns, court->clock_error_ns))
         verdict->doubt = vague_clock;
+    else if (matters(rank, rank->unseen_ns, rank->unseen_squares / fmax(rank->unseen_ns, 1)))
+        verdict->doubt = unseen_waits;
     verdict->straggler = verdict->doubt ? KT_NULL : 0;
 }
 

@@ -231,6 +231,93 @@ def test_a_straggler_behind_non_blocking_collectives(path):
     assert pick(trace.view("collective"), "wait_ns bus_gb_per_s") == [(400 * MS, None)]
 
 
+def overlap(needs_waits=True, transfer=10 * US, unseen=(), buckets=1):
+    """Three ranks start all-reduces, work and wait. Rank 1 does 20 ms more before its wait."""
+    job = Job(3)
+    for _ in range(11):
+        start = job[0].now
+        waits = [start + 5 * MS + 20 * MS * (rank.number == 1) for rank in job.ranks]
+        done = (max(waits) if needs_waits else start) + transfer
+        for rank, wait in zip(job.ranks, waits, strict=True):
+            end = max(done, wait + 10 * US)
+            for i in range(buckets):
+                flags = NONBLOCKING | SYNCHRONIZES
+                rank.operation("MPI_Iallreduce", start + i, end, range(3), flags)
+            if rank.number not in unseen:
+                times = rank.clock(wait), rank.clock(end)
+                rank.forge.call("MPI_Waitall", *times, "wait", runtime="mpi")
+            rank.now = max(done, max(waits) + 10 * US) + US
+    return job
+
+
+@pytest.mark.parametrize(("buckets", "steps"), [(1, 10), (5, 11)])
+def test_a_rank_that_is_late_to_wait_holds_the_others(path, buckets, steps):
+    """The first collective has no delay, so it takes a second one to judge the first step."""
+    trace = overlap(buckets=buckets).write(path)
+    assert pick(trace.view("rank"), "straggler wait_caused_ns wait_ns excess_per_step_ns") == [
+        (0, 0, 220 * MS, None),
+        (1, steps * 40 * MS, 0, pytest.approx(20 * MS, rel=0.001)),
+        (0, 0, 220 * MS, None),
+    ]
+    assert pick(trace.view("collective"), "wait_ns transfer_ns") == [
+        (buckets * 440 * MS, buckets * 330 * US)
+    ]
+
+
+@pytest.mark.parametrize("unseen", [[], [1]])
+def test_a_late_wait_for_what_had_finished_blames_no_one(path, unseen):
+    trace = overlap(needs_waits=False, unseen=unseen).write(path)
+    assert pick(trace.view("rank"), "straggler wait_caused_ns") == [(0, 0)] * 3
+    split = (None, None, 33) if unseen else (0, 330 * US, 0)
+    assert pick(trace.view("collective"), "wait_ns transfer_ns unmatched") == [split]
+
+
+@pytest.mark.parametrize(
+    ("scene", "doubt"),
+    [
+        (dict(unseen=[1]), "are not recorded"),
+        (dict(unseen=[0, 1, 2]), "are not recorded"),
+        (dict(needs_waits=False, transfer=60 * MS), "may go on without it"),
+    ],
+)
+def test_a_late_wait_that_cannot_be_judged(path, scene, doubt):
+    trace = overlap(**scene).write(path)
+    assert stragglers(trace)[1] is None
+    assert "cannot be told" in said(trace) and doubt in said(trace)
+
+
+def ring(blocking):
+    """Each rank sends to the next. Rank 2 comes 20 ms late, which holds rank 3 alone."""
+    job = Job(4)
+    for rank in job.ranks:
+        start = MS + 20 * MS * (rank.number == 2)
+        end = MS + 20 * MS * (rank.number in (2, 3)) + 10 * US
+        for half, step, name in ("send", 1, "MPI_Isend"), ("receive", -1, "MPI_Irecv"):
+            how = dict(algorithm=half) if blocking else dict(flags=NONBLOCKING)
+            peer = (rank.number + step) % 4
+            name = "MPI_Sendrecv" if blocking else name
+            rank.operation(name, start, end, range(4), peer=peer, **how)
+        if not blocking:
+            times = rank.clock(start), rank.clock(end)
+            rank.forge.call("MPI_Waitall", *times, "wait", runtime="mpi")
+        rank.now = end
+    return job
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_messages_that_end_in_one_call_wait_together(path, blocking):
+    trace = ring(blocking).write(path)
+    assert pick(trace.view("collective"), "wait_ns transfer_ns algorithm_gb_per_s") == (
+        [(40 * MS, 80 * US, 0.1)] if blocking else [(20 * MS, 40 * US, None)] * 2
+    )
+    assert column(trace.view("rank"), "wait_ns") == [0, 0, 0, 20 * MS]
+
+
+def test_a_call_with_a_missing_peer_is_not_split(path):
+    rows = ring(blocking=True).write(path, without=[2]).view("collective")
+    assert pick(rows, "wait_ns transfer_ns unmatched") == [(0, 20 * US, 4)]
+
+
 @pytest.mark.parametrize(("root", "expected"), [(2, [0, 0, 1]), (0, [0, 0, 0])])
 def test_being_late_for_a_broadcast_counts_only_if_others_wait(path, root, expected):
     job = Job(3)

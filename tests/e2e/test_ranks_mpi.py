@@ -74,6 +74,14 @@ def test_a_neighbour_that_waits_for_the_straggler_is_not_blamed(trace, scene):
     assert rows[2]["wait_caused_ns"] == pytest.approx(2 * 29 * 20 * MS, rel=0.5), rows
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_rank_delayed_while_the_all_reduce_is_under_way_is_named(trace, library):
+    execute(*command(trace, library, "none", "overlap", 2, 30))
+    rows = trace.view("rank")
+    assert column(rows, "straggler") == [0, 0, 1, 0], rows
+    assert rows[2]["cause"] == "load"
+
+
 @each_case
 def test_an_even_job_has_no_straggler(trace, library, shift):
     execute(*command(trace, library, shift, "even", 0, 40))

@@ -3,7 +3,8 @@
  * usage: job SCENE RANK STEPS
  * In the scene "slow", RANK loads for 20 ms more; in "hang" it stays in its fifth load, and in
  * "die" it is killed there. "halo", "test" and "probe" are as "slow", but each rank then waits or
- * polls for a message from the next. Any other scene is even. */
+ * polls for a message from the next. In "overlap", RANK is as slow, but a non-blocking all-reduce
+ * spans the step. Any other scene is even. */
 #include <kerntrace/annotate.h>
 #include <mpi.h>
 #include <signal.h>
@@ -39,7 +40,8 @@ static void load(const char *scene, int is_chosen, int step)
     }
     if (stops && is_chosen)
         pause();
-    usleep(is_chosen && (!strcmp(scene, "slow") || exchanges(scene)) ? 21000 : 1000);
+    int is_uneven = !strcmp(scene, "slow") || !strcmp(scene, "overlap") || exchanges(scene);
+    usleep(is_chosen && is_uneven ? 21000 : 1000);
     kt_range_pop(NULL);
 }
 
@@ -69,6 +71,10 @@ int main(int count, char **words)
         usleep(100000); /* skew at start-up, which is no straggling */
     for (int step = 0; step < strtol(words[3], NULL, 10); step++) {
         kt_range_push(NULL, "step");
+        MPI_Request request;
+        int overlaps = !strcmp(words[1], "overlap");
+        if (overlaps)
+            MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
         load(words[1], rank == strtol(words[2], NULL, 10), step);
         kt_range_push(NULL, "compute");
         for (double until = cpu_seconds() + 0.002; cpu_seconds() < until;)
@@ -76,7 +82,10 @@ int main(int count, char **words)
         kt_range_pop(NULL);
         if (exchanges(words[1]))
             exchange(words[1], rank);
-        MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        if (overlaps)
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        else
+            MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         kt_range_pop(NULL);
     }
     return MPI_Finalize();
