@@ -4,7 +4,7 @@ import signal
 import sys
 
 import pytest
-from support import PROGRAMS
+from support import LIBRARY, PROGRAMS, execute
 
 THEIR_PLUGIN = PROGRAMS / "nccl-mocks/nccl-profiler/libnccl-profiler.so"
 each_version = pytest.mark.parametrize("version", [4, 5, 6])
@@ -120,6 +120,21 @@ def test_a_displaced_plugin_is_named(drive, tmp_path, env, named):
         assert f"env NCCL_PROFILER_PLUGIN={named} PROGRAM" in messages
     else:
         assert "NCCL_PROFILER_PLUGIN" not in messages
+
+
+@pytest.mark.parametrize("configured", [True, False])
+def test_an_untraced_child_names_the_plugin_that_it_lost(tmp_path, configured):
+    (tmp_path / "nccl.conf").write_text("NCCL_PROFILER_PLUGIN=configured\n" * configured)
+    script = """if True:
+        import ctypes as c, os
+        library = c.CDLL(os.environ["NCCL_PROFILER_PLUGIN"])
+        init = c.CFUNCTYPE(c.c_int)((c.c_void_p * 2).in_dll(library, "ncclProfiler_v5")[1])
+        context, mask = c.c_void_p(), c.c_int()
+        print(init(c.byref(context), 1, c.byref(mask), b"", 1, 2, 0, None), mask.value)"""
+    env = {"NCCL_PROFILER_PLUGIN": LIBRARY, "NCCL_CONF_FILE": tmp_path / "nccl.conf"}
+    done = execute(sys.executable, "-c", script, env=env)
+    assert done.stdout == "0 0\n"
+    assert "so configured is off" in done.stderr if configured else not done.stderr
 
 
 @pytest.mark.parametrize("runtime", ["nccl", "rccl"])

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/interpose.h"
 #include "base/settings.h"
+#include "core/core.h"
 #include "sources/nccl/profiler.h"
 #include "sources/nccl/source.h"
 
@@ -69,6 +70,13 @@ void kt_nccl_warn_of_displaced(void)
     if (atomic_exchange(&checked, true) || !(named_by_user(plugin) || found_by_default(plugin)) ||
         !strcasecmp(plugin, "none"))
         return;
+    if (!kt_core_is_traced()) {
+        dprintf(STDERR_FILENO,
+                "kerntrace: this process is not traced, but " VARIABLE " names kerntrace, so %s is "
+                "off. To keep it, start the job with " VARIABLE "=%s\n",
+                plugin, plugin);
+        return;
+    }
     dprintf(STDERR_FILENO,
             "kerntrace: NCCL loads one profiler plugin, so %s is off in this run. To keep it, and "
             "trace only NCCL's calls and kernels: kerntrace run -- env " VARIABLE "=%s PROGRAM\n",

@@ -268,13 +268,15 @@ static int join(void **context, int *mask, uint64_t hash, const char *name, int 
                 const void *caller)
 {
     *context = NULL;
+    int saved_errno = errno;
+    /* Also where we do not record: a child inherits the variable that names us. */
+    kt_nccl_warn_of_displaced();
+    errno = saved_errno;
     /* RCCL has this interface too, but its stamps are not nanoseconds. */
     if (!kt_core_is_traced() || kt_nccl_runtime_at(caller) == KT_RUNTIME_RCCL)
         return 0;
-    int saved_errno = errno;
     struct kt_nccl_communicator *communicator = malloc(sizeof *communicator);
     kt_nccl_operations_begin();
-    kt_nccl_warn_of_displaced();
     if (communicator) {
         int ordinal = current_ordinal();
         *communicator = (struct kt_nccl_communicator){
