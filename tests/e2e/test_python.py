@@ -100,6 +100,40 @@ def test_an_exit_delivers_what_is_left(venv):
     assert (done.stdout, done.stderr) == ("last words\n", "")
 
 
+WORKER = """
+import multiprocessing, sys, threading, time
+from kerntrace import mark, mspti
+
+def start():
+    mspti.MstxMonitor().start(lambda data: print(data.name, flush=True))
+
+def work(way):
+    if way != "imported":
+        start()
+    if way == "thread":
+        threading.Thread(target=lambda: (time.sleep(0.3), mark(way))).start()
+    else:
+        mark(way)
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[1])
+    context.set_forkserver_preload([])
+    worker = context.Process(target=work, args=sys.argv[2:])
+    worker.start()
+    worker.join()
+elif sys.argv[2] == "imported":
+    start()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_a_worker_s_exit_does_too(venv, method):
+    Path("worker.py").write_text(WORKER)
+    for way in ["plain", "thread"] + ["imported"] * (method != "fork"):
+        done = venv.run("worker.py", method, way)
+        assert (done.stdout, done.stderr) == (f"{way}\n", "")
+
+
 @pytest.mark.parametrize("scene", ["kernels", "dialects", "unfinished", "profiling"])
 def test_a_plain_script(venv, scene):
     done = venv.run(MONITORS, scene, env=venv.peers)

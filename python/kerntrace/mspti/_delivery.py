@@ -29,6 +29,7 @@ _MOST_LOSSES = 100
 _IDLE_MS = 60_000
 # How long the exit waits for callbacks that make no progress.
 _EXIT_PATIENCE_SECONDS = 10.0
+_LAST_THREAD = "kerntrace-exit"
 # The kinds of record that a loss can affect. One that is not here may affect any.
 _LOSSES_CONCERN = {
     **dict.fromkeys(["cuda", "opencl", "kernels"], [_record.KT_KIND_KERNEL_DISPATCH]),
@@ -126,6 +127,7 @@ class Courier:
                 thread = threading.Thread(target=self._serve, name="kerntrace", daemon=True)
                 thread.start()
                 self._thread = thread
+                _hook_worker_exit(self)
             watch.announced = _session.start(watch.session, stacklevel + 1) or ""
             self.running.append(watch)
             self._post(lambda: None)  # wakes it, to keep the period
@@ -202,6 +204,43 @@ class Courier:
                     self._progress += 1
             except Exception:
                 _report("the monitors' thread")
+
+
+def _hook_worker_exit(owner: Courier) -> None:
+    """A forked worker of multiprocessing skips atexit, but runs that module's finalizers."""
+    util = sys.modules.get("multiprocessing.util")
+    if util is None:
+        return
+
+    def register(_: Courier) -> None:
+        # Before queues and pools close, since a callback may use them.
+        util.Finalize(None, _finish_worker, exitpriority=100)
+
+    register(owner)
+    # A fork server's worker clears its finalizers after it has imported the main module.
+    util.register_after_fork(owner, register)
+
+
+def _other_threads() -> list[threading.Thread]:
+    ours = threading.current_thread(), threading.main_thread()
+    return [t for t in threading.enumerate() if t.is_alive() and not t.daemon and t not in ours]
+
+
+def _finish_worker() -> None:
+    import multiprocessing
+
+    def finish_last() -> None:
+        while others := [t for t in _other_threads() if t.name != _LAST_THREAD]:
+            others[0].join()
+        courier.finish()
+
+    if not multiprocessing.parent_process() or multiprocessing.get_start_method(True) == "spawn":
+        return
+    if _other_threads():
+        # They may end only once the finalizers have returned, and the worker then joins this too.
+        threading.Thread(target=finish_last, name=_LAST_THREAD, daemon=False).start()
+    else:
+        courier.finish()
 
 
 def _forget_parent() -> None:
