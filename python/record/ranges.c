@@ -6,10 +6,10 @@
 
 #include <kerntrace/annotate.h>
 
-/* One `with` that has not ended. Its frame tells it from others that use the same object. */
+/* One `with` that has not ended. Its holder tells it from others that use the same object. */
 struct entry {
     kt_range_id id;
-    const void *frame;
+    const void *holder;
     pthread_t thread;
 };
 
@@ -26,6 +26,8 @@ struct range {
     size_t count, capacity;
     struct entry first;
 };
+
+static PyObject *contextlib_globals;
 
 /* The label's `name` is a new reference, and its `domain_name` a borrowed one. */
 static bool parse(PyObject *arguments, PyObject *keywords, const char *format, struct label *label)
@@ -89,25 +91,40 @@ static bool grow(struct range *range)
     return true;
 }
 
+/* The calling frame or, since an ExitStack enters and leaves from different ones, that stack. Its
+ * callbacks stand for it, because `pop_all` hands them on. */
+static const void *find_holder(void)
+{
+    if (PyEval_GetGlobals() != contextlib_globals)
+        return PyEval_GetFrame();
+    PyObject *locals = PyEval_GetLocals();
+    PyObject *stack = locals ? PyDict_GetItemString(locals, "self") : NULL;
+    PyObject *callbacks = stack ? PyObject_GetAttrString(stack, "_exit_callbacks") : NULL;
+    const void *holder = callbacks ? callbacks : stack;
+    Py_XDECREF(callbacks);
+    PyErr_Clear();
+    return holder ? holder : PyEval_GetFrame();
+}
+
 static PyObject *range_enter(PyObject *self, PyObject *unused)
 {
     struct range *range = (struct range *)self;
     /* First, since making the frame's object may collect garbage, and so let other threads run. */
-    const void *frame = PyEval_GetFrame();
+    const void *holder = find_holder();
     if (range->count == range->capacity && !grow(range))
         return PyErr_NoMemory();
     kt_range_id id = kt_range_start(range->label.domain, PyBytes_AsString(range->label.name));
-    range->entries[range->count++] = (struct entry){id, frame, pthread_self()};
+    range->entries[range->count++] = (struct entry){id, holder, pthread_self()};
     Py_INCREF(self);
     return self;
 }
 
-/* The latest entry of the frame. An ExitStack leaves from another frame than it entered from: it
- * gets the thread's latest, or else the latest of all. */
-static size_t find_entry(const struct range *range, const void *frame)
+/* The latest entry of the holder. A wrapper of the program's own leaves from another frame than it
+ * entered from: it gets the thread's latest, or else the latest of all. */
+static size_t find_entry(const struct range *range, const void *holder)
 {
     for (size_t i = range->count; i--;)
-        if (range->entries[i].frame == frame)
+        if (range->entries[i].holder == holder)
             return i;
     for (size_t i = range->count; i--;)
         if (pthread_equal(range->entries[i].thread, pthread_self()))
@@ -118,10 +135,10 @@ static size_t find_entry(const struct range *range, const void *frame)
 static PyObject *range_exit(PyObject *self, PyObject *arguments)
 {
     struct range *range = (struct range *)self;
-    const void *frame = range->count > 1 ? PyEval_GetFrame() : NULL;
+    const void *holder = range->count > 1 ? find_holder() : NULL;
     if (!range->count)
         return fail(KT_ERROR_STATE, "the range is not open");
-    size_t index = range->count > 1 ? find_entry(range, frame) : 0;
+    size_t index = range->count > 1 ? find_entry(range, holder) : 0;
     struct entry *entry = &range->entries[index];
     kt_range_end(entry->id);
     if (index < --range->count)
@@ -184,5 +201,9 @@ bool add_ranges(PyObject *module)
          "mark(name, domain=None)\n--\n\nRecords an instant."},
         {0},
     };
-    return add_type(module, &spec) && PyModule_AddFunctions(module, functions) == 0;
+    /* The reference is kept for good. */
+    PyObject *contextlib = PyImport_ImportModule("contextlib");
+    contextlib_globals = contextlib ? PyModule_GetDict(contextlib) : NULL;
+    return contextlib_globals && add_type(module, &spec) &&
+           PyModule_AddFunctions(module, functions) == 0;
 }

@@ -180,8 +180,8 @@ def test_ranges_across_tasks_and_threads(venv, record):
             (select name from marks where time_ns <= r.end_ns order by time_ns desc limit 1)
         from ranges r order by start_ns"""
     )
-    cases = "a b c d e f g echo generator first second raised copy".split()
-    names = ["a", "b", *["shared"] * 3, *["coroutine"] * 2, "async generator", "generator"]
+    cases = "a b c d e h i j f g echo generator first second raised copy".split()
+    names = ["a", "b", *["shared"] * 6, *["coroutine"] * 2, "async generator", "generator"]
     names += ["shared", "shared", "function", "shared"]
     assert found == [(name, f"{case} in", f"{case} out") for name, case in zip(names, cases)]
     assert trace.column("select name from ranges where domain = 'mine'") == ["function"]

@@ -20,6 +20,19 @@ async def overlap(span, case):
         mark(f"{case} out")
 
 
+async def stacked(case):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(shared)
+        await overlap(contextlib.nullcontext(), case)
+
+
+async def handed_on(case):
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(shared)
+        async with stack.pop_all():
+            await overlap(contextlib.nullcontext(), case)
+
+
 @kerntrace.range("coroutine")
 async def coroutine(case):
     await overlap(contextlib.nullcontext(), case)
@@ -41,6 +54,7 @@ async def echo():
 async def tasks():
     await asyncio.gather(overlap(kerntrace.range("a"), "a"), overlap(kerntrace.range("b"), "b"))
     await asyncio.gather(overlap(shared, "c"), overlap(shared, "d"), overlap(shared, "e"))
+    await asyncio.gather(stacked("h"), handed_on("i"), stacked("j"))
     assert await asyncio.gather(coroutine("f"), coroutine("g")) == ["f", "g"]
     source = echo()
     assert [await source.asend(None), await source.asend("sent")] == [1, 2]
