@@ -37,7 +37,7 @@ static PyObject *open_reader(PyObject *module, PyObject *arguments)
     kt_reader reader;
     kt_status status;
     UNLOCKED(status = kt_reader_open(path, &options, &reader));
-    if (status == KT_ERROR_NOT_FOUND)
+    if (status == KT_ERROR_NOT_FOUND || status == KT_ERROR_FORMAT)
         return PyErr_Format(PyExc_FileNotFoundError, "%s", kt_reader_message());
     if (status != KT_OK)
         return fail(status, kt_reader_message());

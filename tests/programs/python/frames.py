@@ -69,7 +69,8 @@ def tables():
     assert expected and len(list(trace.table("kernels", process_id=2))) == 20
 
     raises(FileNotFoundError, "absent", kerntrace.open, "absent")
-    raises((FileNotFoundError, ValueError), "set", kerntrace.open, "set")
+    raises(FileNotFoundError, "not a trace", kerntrace.open, "set")
+    raises(FileNotFoundError, "not a trace", kerntrace.open, __file__)
     raises(ValueError, "kernel", trace.table, "kernel")
     raises(ValueError, "nome", trace.table, "kernels", columns=["nome"])
     raises(ValueError, "nome", trace.sql, "select nome from kernels")
