@@ -17,6 +17,18 @@
     (KT_KINDS(KT_KIND_KERNEL_DISPATCH) | KT_KINDS(KT_KIND_MEMORY_COPY) |                           \
      KT_KINDS(KT_KIND_MEMORY_ALLOCATION) | KT_KINDS(KT_KIND_PAGE_MIGRATION) |                      \
      KT_KINDS(KT_KIND_SCRATCH_MEMORY))
+#define MARKER_KINDS                                                                               \
+    (KT_KINDS(KT_KIND_RANGE) | KT_KINDS(KT_KIND_MARK) | KT_KINDS(KT_KIND_ANNOTATION))
+
+/* Dialects whose hook is our only way in. */
+static struct dialect {
+    const char *title, *variable;
+    char holder[256]; /* another tool's library */
+} dialects[] = {
+    {"NVTX", "NVTX_INJECTION64_PATH"},
+    {"ITT", "INTEL_LIBITTNOTIFY64"},
+    {"mstx", "MSTX_INJECTION_PATH"},
+};
 
 /* Runtimes that have no hook: we must come before them among the program's libraries. */
 static const struct interposed {
@@ -82,6 +94,9 @@ static void set_hook(const struct kt_hook *hook, const char *path)
         setenv(hook->variable, joined, true);
         free(joined);
     }
+    for (size_t i = 0; value && i < KT_COUNT(dialects); i++)
+        if (!strcmp(hook->variable, dialects[i].variable))
+            snprintf(dialects[i].holder, sizeof dialects[i].holder, "%s", value);
 }
 
 static void arm(void)
@@ -113,11 +128,17 @@ kt_status kt_arm(void)
     return KT_OK;
 }
 
-static void add_gap(struct kt_gaps *gaps, uint32_t kind)
+static const char *loss_of(uint32_t kind)
+{
+    const char *runtime = kt_word(&kt_runtime_words, kind - KT_KIND_CUDA_API);
+    return runtime ? runtime : "api_calls";
+}
+
+static void add_gap(struct kt_gaps *gaps, const char *kind)
 {
     if (gaps->count == KT_COUNT(gaps->items))
         return;
-    gaps->items[gaps->count].runtime = kind - KT_KIND_CUDA_API;
+    gaps->items[gaps->count].kind = kind;
     snprintf(gaps->items[gaps->count++].reason, sizeof gaps->items->reason, "%s", kt_message());
 }
 
@@ -146,7 +167,16 @@ static void check_interposed(size_t index, uint64_t kinds, struct kt_gaps *gaps)
     kt_message_set("%s was loaded before kerntrace, so its calls %s not traced: link or import "
                    "kerntrace first, or use `kerntrace run`",
                    runtime->title, is_nccl ? "and its earlier communicators are" : "are");
-    add_gap(gaps, runtime->kind);
+    add_gap(gaps, loss_of(runtime->kind));
+}
+
+static void check_dialect(const struct dialect *dialect, uint64_t kinds, struct kt_gaps *gaps)
+{
+    if (!*dialect->holder || !(kinds & MARKER_KINDS))
+        return;
+    kt_message_set("%s markers go to %s and are not traced: unset %s, or use `kerntrace run`",
+                   dialect->title, dialect->holder, dialect->variable);
+    add_gap(gaps, "markers");
 }
 
 void kt_runtimes_reach(uint64_t kinds, struct kt_gaps *gaps)
@@ -159,11 +189,13 @@ void kt_runtimes_reach(uint64_t kinds, struct kt_gaps *gaps)
         /* A marker may be timed on a device, but seldom is, so that alone earns no warning. */
         bool matters = kinds & (KT_KINDS(kind) | (offer->discover ? DEVICE_KINDS : 0));
         if (offer->reach && offer->reach(kinds) != KT_OK && matters)
-            add_gap(gaps, kind);
+            add_gap(gaps, loss_of(kind));
     }
     pthread_mutex_unlock(&reach_lock);
     for (size_t i = 0; i < KT_COUNT(interposed); i++)
         check_interposed(i, kinds, gaps);
+    for (size_t i = 0; i < KT_COUNT(dialects); i++)
+        check_dialect(&dialects[i], kinds, gaps);
 }
 
 kt_status kt_gaps_report(const struct kt_gaps *gaps)
@@ -171,8 +203,7 @@ kt_status kt_gaps_report(const struct kt_gaps *gaps)
     char message[2048];
     size_t length = 0;
     for (size_t i = 0; i < gaps->count && length < sizeof message; i++) {
-        const char *runtime = kt_word(&kt_runtime_words, gaps->items[i].runtime);
-        kt_loss(runtime ? runtime : "api_calls", KT_UNKNOWN64, "%s", gaps->items[i].reason);
+        kt_loss(gaps->items[i].kind, KT_UNKNOWN64, "%s", gaps->items[i].reason);
         length += (size_t)snprintf(message + length, sizeof message - length, "%s%s", i ? "\n" : "",
                                    gaps->items[i].reason);
     }

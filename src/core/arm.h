@@ -4,13 +4,13 @@
 
 #include "core/catalog.h"
 
-/* Why a runtime will be missing, for each that will. */
+/* Why a runtime or a marker dialect will be missing, for each that will. */
 struct kt_gaps {
     size_t count;
     struct {
-        enum kt_runtime runtime;
+        const char *kind; /* of the loss */
         char reason[512];
-    } items[8];
+    } items[10];
 };
 
 /* Hooks the runtimes behind these public kinds, where they are already initialised. */

@@ -172,6 +172,24 @@ def test_start_warns_of_a_runtime_that_came_first(venv):
     assert re.findall(r"RuntimeWarning: (\w+)", done.stderr) == ["MPI", "ittapi", "MPI"]
 
 
+@pytest.mark.parametrize(
+    "hook", ["NVTX_INJECTION64_PATH", "INTEL_LIBITTNOTIFY64", "MSTX_INJECTION_PATH"]
+)
+def test_start_warns_of_a_marker_hook_that_another_tool_holds(venv, hook):
+    script = """if True:
+        import kerntrace
+        from kerntrace import mspti
+        mspti.HcclMonitor().start(print)
+        mspti.MstxMonitor().start()
+        with kerntrace.profile() as trace:
+            pass
+        print(*trace.table("losses", columns=["kind"]))"""
+    done = venv.run("-c", script, env={hook: "/theirs.so"})
+    assert done.stdout == "('markers',)\n"
+    warned = re.findall(rf"<string>:(\d): RuntimeWarning: .*/theirs.so.*{hook}", done.stderr)
+    assert warned == ["5", "6"], done.stderr
+
+
 def test_ranges_across_tasks_and_threads(venv, record):
     trace = record(venv.python, SCENES / "ranges.py")
     found = trace.rows(
