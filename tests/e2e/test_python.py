@@ -190,6 +190,15 @@ def test_start_warns_of_a_marker_hook_that_another_tool_holds(venv, hook):
     assert warned == ["5", "6"], done.stderr
 
 
+def test_a_profile_lacks_the_ranges_that_were_open_before_it(venv):
+    script = """if True:
+        import kerntrace
+        with kerntrace.range("outer"), kerntrace.profile() as trace, kerntrace.range("inner"):
+            pass
+        print(*trace.table("ranges", columns=["name"]))"""
+    assert venv.run("-c", script).stdout == "('inner',)\n"
+
+
 def test_ranges_across_tasks_and_threads(venv, record):
     trace = record(venv.python, SCENES / "ranges.py")
     found = trace.rows(
