@@ -139,12 +139,25 @@ static void reap(void)
     REQUIRE(status == 0);
 }
 
+/* Unlike glibc, GCC's sanitizers let a child inherit the locks of their allocator and of
+ * pthread_once, which threads hold mostly while they start. */
+static void let_sanitizer_settle(void)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    for (long i = 0; i < MARKERS; i++)
+        while (!ledger->steps[i])
+            usleep(1000);
+    usleep(500000);
+#endif
+}
+
 /* So many children, which end by exit, _exit or exec. */
 static void do_fork(const long *numbers)
 {
     unsigned state = seed;
     long alive = 0;
     start_markers();
+    let_sanitizer_settle();
     for (long i = 0; i < numbers[0]; i++) {
         unsigned own = (unsigned)rand_r(&state);
         bool in_range = draw(&state, 2);
