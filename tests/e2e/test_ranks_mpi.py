@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -127,6 +128,7 @@ def test_a_hang_is_explained_live_and_after_a_kill(trace, library, shift):
                     with contextlib.suppress(ProcessLookupError):
                         signal.pidfd_send_signal(handle, number)
             for handle in handles:
+                select.select([handle], [], [], 30)  # the launcher may end before a rank has
                 os.close(handle)
         job.communicate()
     assert_rank_3_is_absent(trace, "stopped")
