@@ -53,7 +53,7 @@ def main() -> None:
         def traced(kind: str) -> list[object]:
             return harness.traced(trace, [RANGES, kind, 3_000_000], "-q")
 
-        show_cost("our range with a label", traced("own"), 1.25)
+        show_cost("our range with a label", traced("own"), 1.15)
         show_cost("NVTX range with a plain string", traced("nvtx"), 1.75)
         if "itt" in harness.execute([RANGES]).stdout.split():
             show_cost("ITT task", traced("itt"), 1.25)
