@@ -293,7 +293,7 @@ static const struct kt_row *take_span(struct kt_ranges *ranges, struct kt_templa
 static void take_thread(struct kt_ranges *ranges, const struct kt_record *record)
 {
     struct kt_range_thread *thread = find_thread(ranges, record->tid);
-    if (!thread || record->flags & KT_THREAD_NAMED)
+    if (!thread || record->flags & (KT_THREAD_NAMED | KT_THREAD_SEEN))
         return;
     if (thread->listed && thread != ranges->main) {
         charge_self_time(ranges, thread);

@@ -148,7 +148,9 @@ struct kt_clock_record {
 };
 
 enum {
-    KT_THREAD_NAMED = 1 << 2, /* the program named it; otherwise a new thread with the OS's name */
+    /* With neither, it is a new thread's first record, with the OS's name. */
+    KT_THREAD_NAMED = 1 << 2, /* the program named it */
+    KT_THREAD_SEEN = 1 << 3,  /* a sampler met it, at any time of its life */
 };
 
 struct kt_thread_record {

@@ -28,6 +28,12 @@ def test_new_threads_are_sampled_from_their_start(sample):
     assert trace.value(f"select distinct name from {threads} where function = 'named'") == "spinner"
 
 
+def test_a_worker_keeps_the_range_in_which_it_is_first_sampled(sample):
+    trace = sample("worker")
+    assert trace.rows("select count(*), count(end_ns) from ranges") == [(1, 1)]
+    assert trace.column("select distinct range_id from pc_samples where function = 'seen'") == [1]
+
+
 def test_keeping_a_library_leaves_the_programs_malloc_as_it_was(sample):
     assert sample("allocates").done.stdout == execute(SCENES, "allocates").stdout
 

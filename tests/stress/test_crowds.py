@@ -22,3 +22,4 @@ def test_10000_short_lived_threads(job):
     assert job.rows("select tid from ranges except select tid from threads") == []
     if not {"ctl", *DROPS_OLD_DATA} & set(job.features):
         assert job.value("select count(range_id) from annotations") == sum(job.ledger.steps())
+        assert job.value("select count(end_ns) from ranges") == sum(job.ledger.steps())

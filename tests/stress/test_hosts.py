@@ -41,7 +41,7 @@ def test_a_disk_that_fills_at_any_moment(job):
         if job.is_complete():  # it was paused, or made room by dropping old data
             assert {"ctl", *DROPS_OLD_DATA} & set(job.features)
             return job.check_steps()
-        assert os.strerror(errno.ENOSPC) in job.stderr
+        assert os.strerror(errno.ENOSPC) in " ".join(job.stderr.split())
         assert os.strerror(errno.ENOSPC) in str(job.losses())
         kept = job.kept()
         job.check_nothing_is_invented(kept)

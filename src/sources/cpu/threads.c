@@ -33,6 +33,7 @@ void kt_cpu_thread_record(uint32_t tid)
     snprintf(path, sizeof path, "/proc/self/task/%u/comm", tid);
     size_t length = kt_read_text(path, name, sizeof name);
     length -= length && name[length - 1] == '\n';
-    struct kt_thread_record record = {{KT_RECORD_THREAD, 0, sizeof record, tid}, kt_ticks()};
+    struct kt_thread_record record = {{KT_RECORD_THREAD, KT_THREAD_SEEN, sizeof record, tid},
+                                      kt_ticks()};
     kt_emit_with_text(&record.head, name, length);
 }

@@ -53,6 +53,21 @@ static int threads(char **arguments)
     return sem_wait(&done);
 }
 
+static void *work_in_range(void *unused)
+{
+    kt_range_push(NULL, "work");
+    for (int i = 0; i < 3; i++)
+        seen(NULL);
+    kt_range_pop(NULL);
+    return NULL;
+}
+
+static int worker(char **arguments)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, work_in_range, NULL) || pthread_join(thread, NULL);
+}
+
 static int forks(char **arguments)
 {
     seen(NULL);
@@ -133,9 +148,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*run)(char **arguments);
-    } scenes[] = {{"threads", threads},    {"forks", forks},     {"pauses", pauses},
-                  {"closes", closes},      {"plugins", plugins}, {"confined", confined},
-                  {"allocates", allocates}};
+    } scenes[] = {{"threads", threads},     {"forks", forks},     {"pauses", pauses},
+                  {"closes", closes},       {"plugins", plugins}, {"confined", confined},
+                  {"allocates", allocates}, {"worker", worker}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[1], scenes[i].name))
             return scenes[i].run(argv + 2);
