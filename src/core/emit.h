@@ -100,4 +100,15 @@ KT_INLINE uint32_t kt_tid(void)
     return KT_LIKELY(kt_thread_producer) ? kt_thread_producer->tid : kt_tid_slowly();
 }
 
+/* Fetches a place for later records, which was last in the drain thread's cache. For plain x86-64,
+ * the builtin would fetch it only for reading, and the store would still wait for that core. */
+KT_INLINE void kt_claim_line(const void *place)
+{
+#if defined(__x86_64__)
+    __asm__("prefetchw %a0" : : "p"(place));
+#else
+    __builtin_prefetch(place, 1);
+#endif
+}
+
 #endif

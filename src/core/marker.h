@@ -227,8 +227,7 @@ KT_INLINE int kt_marker_try_push(size_t domain, uint64_t name, const char *text,
     struct kt_marker_level *level = kt_marker_reserve_edge(producer, domain, size, false);
     if (KT_UNLIKELY(!level))
         return -1;
-    /* The chunk was last in the drain thread's cache. */
-    __builtin_prefetch(producer->next + KT_MARKER_PREFETCH_BYTES, 1);
+    kt_claim_line(producer->next + KT_MARKER_PREFETCH_BYTES);
     if (text) {
         memset(producer->next + size - 8, 0, 8);
         memcpy(producer->next + sizeof(struct kt_edge_record), text, length);

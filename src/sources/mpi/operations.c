@@ -191,8 +191,8 @@ KT_INLINE void emit_plain(const struct kt_collective_record *pattern, struct occ
     record->head.flags = pattern->head.flags | flags;
     kt_commit(sizeof *record);
     /* MPI's first atomic operation would otherwise wait for the next record's cache misses. */
-    __builtin_prefetch(record + 4, 1);
-    __builtin_prefetch((char *)(record + 4) + 64, 1);
+    kt_claim_line(record + 4);
+    kt_claim_line((char *)(record + 4) + 64);
 }
 
 /* The hot path: as `perform`, but each record is written once, straight into the chunk. */
