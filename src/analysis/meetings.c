@@ -6,6 +6,7 @@
 
 #include "analysis/job.h"
 #include "base/arena.h"
+#include "base/heap.h"
 #include "base/map.h"
 #include "base/parallel.h"
 #include "base/scratch.h"
@@ -255,25 +256,15 @@ static struct held *hold(struct walk *walk, const struct kt_attendance *attendan
     held->attendance.row = &held->row;
     held->waits = NULL;
     held->outside_ns = outside_ns;
-    struct held **heap = walk->held.items;
-    size_t at = walk->held.count++;
-    for (; at && ends_before(held, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = held;
+    KT_HEAP_ADD(walk->held.items, walk->held.count++, held, ends_before);
     return held;
 }
 
 static struct held *take_first_held(struct walk *walk)
 {
-    size_t count = --walk->held.count, at = 0;
-    struct held **heap = walk->held.items, *first = heap[0], *moved = heap[count];
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && ends_before(heap[child + 1], heap[child]);
-        if (!ends_before(heap[child], moved))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
+    struct held **heap = walk->held.items, *first = heap[0];
+    heap[0] = heap[--walk->held.count];
+    KT_HEAP_SIFT(heap, walk->held.count, 0, ends_before);
     return first;
 }
 

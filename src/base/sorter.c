@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "base/heap.h"
 #include "base/settings.h"
 #include "base/vector.h"
 
@@ -156,7 +157,7 @@ static kt_status read_chunk(struct kt_sorter *sorter, struct run *run)
     return KT_OK;
 }
 
-static bool precedes(const struct kt_sorter *sorter, const struct run *a, const struct run *b)
+static bool precedes(const struct run *a, const struct run *b, const struct kt_sorter *sorter)
 {
     int order = sorter->compare(a->chunk + a->at, b->chunk + b->at);
     return order ? order < 0 : a < b;
@@ -164,14 +165,7 @@ static bool precedes(const struct kt_sorter *sorter, const struct run *a, const 
 
 static void sift(struct kt_sorter *sorter, size_t at)
 {
-    struct run **heap = sorter->heap, *sinking = heap[at];
-    for (size_t child; (child = 2 * at + 1) < sorter->heap_count; at = child) {
-        child += child + 1 < sorter->heap_count && precedes(sorter, heap[child + 1], heap[child]);
-        if (!precedes(sorter, heap[child], sinking))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = sinking;
+    KT_HEAP_SIFT(&sorter->heap[0], sorter->heap_count, at, precedes, sorter);
 }
 
 static kt_status start_merging(struct kt_sorter *sorter)

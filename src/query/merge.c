@@ -113,11 +113,8 @@ static void admit_next(struct kt_merge *merge)
 {
     if (merge->admitted == merge->cursors.count)
         return;
-    struct kt_cursor **heap = merge->heap.items, *rising = &merge->cursors.items[merge->admitted++];
-    size_t at = merge->heap.count++;
-    for (; at && kt_cursor_precedes(rising, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = rising;
+    struct kt_cursor *next = &merge->cursors.items[merge->admitted++];
+    KT_HEAP_ADD(merge->heap.items, merge->heap.count++, next, kt_cursor_precedes);
 }
 
 kt_status kt_merge_start(struct kt_merge *merge)

@@ -3,6 +3,7 @@
 #ifndef KT_QUERY_MERGE_H
 #define KT_QUERY_MERGE_H
 
+#include "base/heap.h"
 #include "query/page.h"
 #include "query/scan.h"
 
@@ -76,14 +77,7 @@ KT_INLINE bool kt_cursor_precedes(const struct kt_cursor *a, const struct kt_cur
 
 KT_INLINE void kt_merge_sift(struct kt_merge *merge, size_t at)
 {
-    struct kt_cursor **heap = merge->heap.items, *sinking = heap[at];
-    for (size_t child, count = merge->heap.count; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && kt_cursor_precedes(heap[child + 1], heap[child]);
-        if (!kt_cursor_precedes(heap[child], sinking))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = sinking;
+    KT_HEAP_SIFT(merge->heap.items, merge->heap.count, at, kt_cursor_precedes);
 }
 
 KT_INLINE void kt_cursor_aim(struct kt_cursor *cursor)
