@@ -23,3 +23,4 @@ FLOOR = {
     "CUDA_INJECTION64_PATH": str(PROGRAMS / "libnull_collector.so"),
     "FLOOR_CUPTI": CUPTI or "",
 }
+DISABLED_FLOOR = {**FLOOR, "FLOOR_DISABLES": "1"}

@@ -34,15 +34,19 @@ def result(output: str) -> float:
     return float(output.split("RESULT", 1)[1].split()[0])
 
 
-def interleave(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    """Each contender's median. The order turns with each round."""
+def interleave(
+    contenders: Mapping[str, Callable[[], float]],
+    rounds: int,
+    average: Callable[[list[float]], float] = statistics.median,
+) -> dict[str, float]:
+    """Each contender's average. The order turns with each round."""
     names = list(contenders)
     samples: dict[str, list[float]] = {name: [] for name in names}
     for turn in range(rounds):
         first = turn % len(names)
         for name in names[first:] + names[:first]:
             samples[name].append(contenders[name]())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return {name: average(values) for name, values in samples.items()}
 
 
 def folder_bytes(folder: Path) -> int:

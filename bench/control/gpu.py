@@ -4,6 +4,7 @@ estimates are."""
 from __future__ import annotations
 
 import json
+import math
 import statistics
 import sys
 import tempfile
@@ -11,27 +12,28 @@ import time
 from functools import partial
 from pathlib import Path
 
+from floor import DISABLED_FLOOR
 from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
 EVERY = 20
-# Several groups a turn, so that what a sampled step leaves switched on is timed too.
-STEPS, ROUNDS = 2 * EVERY, 3
+# Each turn is one group, and so holds one recorded step.
+STEPS, ROUNDS = EVERY, 12
 TRAIN = [sys.executable, Path(__file__).parents[1] / "cuda" / "train_step.py", STEPS]
 WARM = ["--range", "step", "--skip", "10"]
 OPTIONS = {
-    "untraced": None,
     "paused": ["--start-paused"],
     "sampled": [*WARM, "--sample-every", str(EVERY)],
     "every step": WARM,
 }
-# Processes differ from one another by more than their rounds do.
-COPIES = {"untraced": 4, "paused": 1, "sampled": 4, "every step": 1}
+# The differences are as small as those between two processes of one contender.
+COPIES = {"untraced": 5, "disabled floor": 5, "sampled": 5, "paused": 2, "every step": 2}
 
 
-def start(stem: Path, options: list[str] | None) -> Player:
-    trace = stem.with_suffix(".kerntrace")
-    return Player(stem, TRAIN if options is None else traced(trace, TRAIN, *options), {})
+def start(name: str, stem: Path) -> Player:
+    if name in OPTIONS:
+        return Player(stem, traced(stem.with_suffix(".kerntrace"), TRAIN, *OPTIONS[name]), {})
+    return Player(stem, TRAIN, DISABLED_FLOOR if name == "disabled floor" else {})
 
 
 def mean_step_ms(player: Player) -> float:
@@ -47,29 +49,44 @@ def kernel_total(trace: Path, column: str) -> float:
     return float(sum(row[column] for row in json.loads(report.stdout)))
 
 
+def show_ratio(
+    times: dict[str, list[float]], name: str, base: str, at_most: float | None = None
+) -> None:
+    """With a standard error, from the spread between the processes of all contenders."""
+    squares = sum((ms / statistics.mean(each) - 1) ** 2 for each in times.values() for ms in each)
+    variance = squares / (sum(COPIES.values()) - len(COPIES))
+    ratio = statistics.mean(times[name]) / statistics.mean(times[base])
+    error = ratio * math.sqrt(variance / COPIES[name] + variance / COPIES[base])
+    show(f"  {name} / {base} (standard error {error:.3f})", ratio, "x", at_most)
+
+
 def main(folder: Path) -> None:
     players = {
-        f"{name}-{copy}": start(folder / f"{name}-{copy}", options)
+        f"{name}-{copy}": start(name, folder / f"{name}-{copy}")
         for copy in range(max(COPIES.values()))
-        for name, options in OPTIONS.items()
-        if copy < COPIES[name]
+        for name, copies in COPIES.items()
+        if copy < copies
     }
     try:
         for player in players.values():
             player.turn()
-        times = interleave({key: partial(mean_step_ms, p) for key, p in players.items()}, ROUNDS)
+        time.sleep(1)  # the floor switches off by itself, once it has seen a kernel
+        for key, player in players.items():
+            if key.startswith("disabled") and "STOPPED" not in player.log.read_text():
+                raise SystemExit(f"{key} did not stop:\n{player.log.read_text()}")
+        turns = {key: partial(mean_step_ms, player) for key, player in players.items()}
+        means = interleave(turns, ROUNDS, statistics.mean)
     finally:
         for player in players.values():
             player.stop()
-    print("train_step.py, ms a step")
-    ms = {}
-    for name, copies in COPIES.items():
-        each = [times[f"{name}-{copy}"] for copy in range(copies)]
-        ms[name] = statistics.median(each)
-        show(f"  {name} (processes: {min(each):.4g} to {max(each):.4g})", ms[name])
-    show("  paused / untraced", ms["paused"] / ms["untraced"], "x")
-    show("  every step recorded", ms["every step"] / ms["untraced"], "x")
-    show(f"  one step in {EVERY} recorded", ms["sampled"] / ms["untraced"], "x", at_most=1.04)
+    print(f"train_step.py, ms a step; sampled is one in {EVERY}")
+    times = {name: [means[f"{name}-{copy}"] for copy in range(n)] for name, n in COPIES.items()}
+    for name, each in times.items():
+        show(f"  {name} (processes: {min(each):.4g} to {max(each):.4g})", statistics.mean(each))
+    for name in ("paused", "every step", "disabled floor"):
+        show_ratio(times, name, "untraced")
+    show_ratio(times, "sampled", "untraced", at_most=1.04)
+    show_ratio(times, "sampled", "disabled floor")
     outputs = {key: player.output() for key, player in players.items()}
     print(*(line for line in outputs["sampled-0"].splitlines() if "stimated" in line), sep="\n")
     for column in ("calls", "total_ns"):

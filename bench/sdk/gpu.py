@@ -7,14 +7,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from floor import CUPTI, FLOOR, LAUNCH_LOOP
+from floor import CUPTI, DISABLED_FLOOR, LAUNCH_LOOP
 from harness import PREFIX, PROGRAMS, interleave, show
 from turns import Player
 
 COPIES = 4
 CONTENDERS = {
     "untraced": {},
-    "disabled floor": {**FLOOR, "FLOOR_DISABLES": "1"},
+    "disabled floor": DISABLED_FLOOR,
     "stopped": {
         "LD_PRELOAD": str(PREFIX / "lib" / "libkerntrace.so.1"),
         "KERNTRACE_TOOLS": str(PROGRAMS / "libsdk_stopped.so"),
