@@ -17,8 +17,8 @@ from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
 EVERY = 20
-# Each turn is one group, and so holds one recorded step.
-STEPS, ROUNDS = EVERY, 12
+# Short turns, since a shared host changes its speed several times a second. Twelve groups in all.
+STEPS, ROUNDS = 4, 3 * EVERY
 TRAIN = [sys.executable, Path(__file__).parents[1] / "cuda" / "train_step.py", STEPS]
 WARM = ["--range", "step", "--skip", "10"]
 OPTIONS = {
