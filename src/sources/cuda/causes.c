@@ -52,7 +52,7 @@ struct kt_cause_handle kt_cause_add(uint32_t cupti_id, const struct kt_cause *ca
 {
     uint32_t index = atomic_fetch_add_explicit(&ring.added, 1, memory_order_relaxed) % CAPACITY;
     struct slot *slot = &slots[index];
-    __builtin_prefetch(&slots[(index + 2) % CAPACITY], 1);
+    kt_claim_line(&slots[(index + 2) % CAPACITY]);
     if (KT_UNLIKELY(is_unreported(LOAD(slot->state))))
         kt_tally_add(&forgotten, 1);
     STORE(slot->state, 0);
