@@ -80,14 +80,6 @@ static struct kt_device_record read_device(uint32_t ordinal)
     return record;
 }
 
-void kt_cuda_device_describe_ordinal(uint32_t ordinal)
-{
-    if (kt_device_find(KT_RUNTIME_CUDA, ordinal))
-        return;
-    struct kt_device_record record = read_device(ordinal);
-    kt_device_add(&record);
-}
-
 static struct kt_device_record *unlisted;
 static _Atomic uint32_t unlisted_count;
 
@@ -97,6 +89,15 @@ void kt_cuda_devices_read(uint32_t count)
     for (uint32_t ordinal = 0; unlisted && ordinal < count; ordinal++)
         unlisted[ordinal] = read_device(ordinal);
     unlisted_count = unlisted ? count : 0;
+}
+
+void kt_cuda_device_describe_ordinal(uint32_t ordinal)
+{
+    if (kt_device_find(KT_RUNTIME_CUDA, ordinal))
+        return;
+    struct kt_device_record record =
+        ordinal < unlisted_count ? unlisted[ordinal] : read_device(ordinal);
+    kt_device_add(&record);
 }
 
 uint32_t kt_cuda_device(uint32_t ordinal)
