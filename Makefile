@@ -34,8 +34,9 @@ all:
 	$(call configure)
 	cmake --build $(BUILD) -j $(JOBS)
 
+# sh and zsh leave the ~ of PREFIX=~/.local as it is, and CMake then fails half way.
 install: all
-	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 demo:
 	scripts/setup build demo
