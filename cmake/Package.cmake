@@ -12,7 +12,7 @@ endfunction()
 function(kt_add_cmake_package)
   include(CMakePackageConfigHelpers)
   set(version ${PROJECT_BINARY_DIR}/generated/kerntraceConfigVersion.cmake)
-  write_basic_package_version_file(${version} COMPATIBILITY SameMajorVersion)
+  write_basic_package_version_file(${version} COMPATIBILITY AnyNewerVersion)
   install(FILES ${version} DESTINATION lib/cmake/kerntrace)
   install(EXPORT kerntrace NAMESPACE kerntrace:: FILE kerntraceConfig.cmake
     DESTINATION lib/cmake/kerntrace)
