@@ -26,7 +26,7 @@ const char *kt_reader_message(void);
 /* Cuts a trace down, as the options of `kerntrace report` do. Patterns are globs, one to a line. */
 struct kt_reader_options {
     size_t size;
-    int64_t from_ns, to_ns; /* from the trace's start, or since the Unix epoch. 0: no bound */
+    int64_t from_ns, to_ns; /* from the trace's start or, above 10^18, the epoch. 0: no bound */
     const char *ranks;      /* such as "0,2,4-7" */
     const char *ranges, *domains, *exclude_domains;
 };

@@ -81,10 +81,10 @@ int kt_cli_next_option(const struct kt_command *command, int argc, char **argv, 
     return option;
 }
 
-static kt_status parse_time(const char *option, const char *text, int64_t *out)
+static kt_status parse_time(const char *option, const char *text, int64_t *out, bool *is_bare)
 {
-    /* A bare number is seconds, unless it is as large as a time copied from a table. */
-    if (kt_parse_integer(text, KT_SECOND * KT_SECOND, INT64_MAX, out) == KT_OK)
+    *is_bare = kt_parse_integer(text, 0, INT64_MAX, out) == KT_OK;
+    if (*is_bare)
         return KT_OK;
     kt_status status = kt_parse_duration(text, out);
     return status == KT_OK ? KT_OK : kt_explain(status, "%s", option);
@@ -94,9 +94,9 @@ kt_status kt_cli_cut_option(struct kt_cut *cut, int option, const char *value)
 {
     switch (option) {
     case KT_OPTION_FROM:
-        return parse_time("--from", value, &cut->from_ns);
+        return parse_time("--from", value, &cut->from_ns, &cut->from_is_bare);
     case KT_OPTION_TO: {
-        kt_status status = parse_time("--to", value, &cut->to_ns);
+        kt_status status = parse_time("--to", value, &cut->to_ns, &cut->to_is_bare);
         if (status == KT_OK && !cut->to_ns)
             return kt_fail(KT_ERROR_INVALID, "--to %s leaves nothing of the trace", value);
         return status;

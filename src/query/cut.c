@@ -37,11 +37,17 @@ static bool search_ranks(const char *list, int64_t rank, bool *found)
     }
 }
 
-static int64_t absolute_ns(const struct kt_trace *trace, int64_t ns)
+static int64_t absolute_ns(const struct kt_trace *trace, int64_t time, bool is_bare)
 {
-    if (!ns || ns > FIRST_ABSOLUTE_NS || trace->info.start_ns == KT_NULL)
-        return ns;
-    return trace->info.start_ns + ns;
+    int64_t start_ns = trace->info.start_ns;
+    if (!time || time > FIRST_ABSOLUTE_NS || start_ns == KT_NULL)
+        return time;
+    if (!is_bare)
+        return start_ns + time;
+    /* Some imports count from their host's boot. */
+    if (start_ns <= FIRST_ABSOLUTE_NS && time >= start_ns)
+        return time;
+    return start_ns + KT_MIN(time, FIRST_ABSOLUTE_NS / KT_SECOND) * KT_SECOND;
 }
 
 static bool keep_text(struct kt_trace *trace, const char **text)
@@ -65,8 +71,8 @@ kt_status kt_cut_apply(struct kt_trace *trace, const struct kt_cut *cut)
     if (!keep_text(trace, &own->ranks) || !keep_text(trace, &own->ranges) ||
         !keep_text(trace, &own->domains) || !keep_text(trace, &own->exclude_domains))
         return kt_fail_memory();
-    own->from_ns = absolute_ns(trace, own->from_ns);
-    own->to_ns = absolute_ns(trace, own->to_ns);
+    own->from_ns = absolute_ns(trace, own->from_ns, own->from_is_bare);
+    own->to_ns = absolute_ns(trace, own->to_ns, own->to_is_bare);
     if (own->to_ns && own->to_ns <= own->from_ns)
         return kt_fail(KT_ERROR_INVALID, "--to must be later than --from");
     trace->period = (struct kt_period){own->from_ns, own->to_ns ? own->to_ns : INT64_MAX};
