@@ -66,6 +66,29 @@ static void destroy(struct kt_sheet *sheet)
     free(sheet);
 }
 
+static bool is_taken(const struct kt_sheet *sheet, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(sheet->headings[i].name, name))
+            return true;
+    return false;
+}
+
+/* A metric may have a column's name, and a parser would then keep only one of the two. */
+static const char *keep_distinct(struct kt_sheet *sheet, size_t column, const char *name)
+{
+    const char *kept = kt_arena_copy(&sheet->names, name, strlen(name));
+    bool is_parsed = sheet->format != KT_SHEET_TABLE;
+    for (unsigned number = 1; kept && is_parsed && is_taken(sheet, column, kept); number++) {
+        char *longer;
+        if (asprintf(&longer, "%s:%u", name, number) < 0)
+            return NULL;
+        kept = kt_arena_copy(&sheet->names, longer, strlen(longer));
+        free(longer);
+    }
+    return kept;
+}
+
 struct kt_sheet *kt_sheet_open(FILE *out, enum kt_sheet_format format,
                                const struct kt_heading *headings, size_t count)
 {
@@ -75,9 +98,8 @@ struct kt_sheet *kt_sheet_open(FILE *out, enum kt_sheet_format format,
     *sheet = (struct kt_sheet){.out = out, .format = format, .count = count};
     bool good = true;
     for (size_t i = 0; i < count && good; i++) {
-        const char *name = headings[i].name;
         sheet->headings[i] = headings[i];
-        sheet->headings[i].name = kt_arena_copy(&sheet->names, name, strlen(name));
+        sheet->headings[i].name = keep_distinct(sheet, i, headings[i].name);
         good = sheet->headings[i].name != NULL;
     }
     if (good && format == KT_SHEET_TABLE) {
@@ -89,7 +111,7 @@ struct kt_sheet *kt_sheet_open(FILE *out, enum kt_sheet_format format,
         return NULL;
     }
     for (size_t i = 0; i < count && format == KT_SHEET_CSV; i++) {
-        kt_write_csv_text(out, headings[i].name);
+        kt_write_csv_text(out, sheet->headings[i].name);
         putc(i + 1 < count ? ',' : '\n', out);
     }
     return sheet;

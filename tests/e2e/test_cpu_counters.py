@@ -102,6 +102,13 @@ def test_a_cut_takes_a_range_and_its_counters_together(count):
     assert shown(trace, "--from", inside)["second"] == Faults(6000)
 
 
+def test_a_metric_named_like_a_column_does_not_hide_it(count, tmp_path):
+    (tmp_path / "own.xml").write_text('<metric name="calls" expr="2*page_faults"/>')
+    trace = count("nested", "calls", "--metrics", tmp_path / "own.xml")
+    assert shown(trace, name="calls")["inner"] == 2
+    assert shown(trace, name="calls:1")["inner"] // 2 == Faults(3000)
+
+
 def test_a_ratio_comes_from_the_sums_of_its_parts(count):
     trace = count("times", "cpu_percent,context_switches")
     (_, busy), (_, asleep) = counted(trace, "cpu_time_ns")
