@@ -33,7 +33,7 @@ def refuse(message: str) -> NoReturn:
 def options_with_values() -> list[str]:
     """The long ones of `run`. Its help is asked, so that the two cannot come to differ."""
     usage = subprocess.check_output([_command.PROGRAM, "help", "run"], text=True)
-    return re.findall(r"(--[a-z-]+) (?:[A-Z]|[a-z]+\|)", usage)
+    return re.findall(r"(--[a-z-]+) (?:'?[A-Z]|[a-z]+\|)", usage)
 
 
 def split(words: list[str]) -> tuple[list[str], list[str], bool]:
@@ -48,8 +48,8 @@ def split(words: list[str]) -> tuple[list[str], list[str], bool]:
             sys.exit(0)
         if word.startswith("--"):
             valued = valued or options_with_values()
-            records |= "--output".startswith(word.partition("=")[0])
-            count += any(option.startswith(word) for option in valued)
+            records |= word.partition("=")[0] == "--output"
+            count += word in valued
         elif "o" in word:
             records = True
             count += word.index("o") == len(word) - 1

@@ -82,7 +82,9 @@ class Trace:
             self.table(name).to_parquet(os.path.join(folder, name))
 
     def _warn_of_losses(self, stacklevel: int) -> None:
-        losses = list(self.table("losses", columns=["kind", "reason"]))
+        # What an import skipped does not make a trace incomplete.
+        rows = self.table("losses", columns=["kind", "reason"])
+        losses = [(kind, reason) for kind, reason in rows if kind != "skipped"]
         if losses:
             kind, reason = losses[0]
             message = f"{self._path} is incomplete; see its table `losses` ({kind}: {reason})"
@@ -135,7 +137,7 @@ def open(
     """Opens a trace, and warns if it is incomplete.
 
     The keywords cut it down, as the options of `kerntrace report` do. Times count from the trace's
-    start, or from the Unix epoch.
+    start, or, above 10**18, from the Unix epoch.
     """
     patterns = (_joined(items, "\n") for items in (range, domain, exclude_domain))
     trace = Trace(path, Cut(from_ns, to_ns, _joined(rank, ","), *patterns))

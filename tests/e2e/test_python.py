@@ -230,7 +230,9 @@ sys.exit(5)
 """
 
 
-@pytest.mark.parametrize("options", ["", "--start-paused --domain d* -qo out --api=none"])
+@pytest.mark.parametrize(
+    "options", ["", "--start-paused --domain d* -qo out --api=none --snapshot-when *>1000s"]
+)
 def test_the_module_runs_a_script_unchanged(venv, options):
     Path("folder").mkdir()
     Path("folder/script.py").write_text(UNCHANGED)
@@ -288,6 +290,16 @@ def job(tmp_path_factory):
 @pytest.mark.parametrize("scene", ["tables", "queries", "libraries", "cluster"])
 def test_data_frames(venv, job, scene):
     venv.run(SCENES / "frames.py", scene, job, env=venv.peers)
+
+
+def test_what_an_import_skipped_gives_no_warning(venv):
+    events = [
+        dict(ph="X", cat=cat, name="a", pid=1, tid=1, ts=5, dur=1) for cat in ("cpu_op", "new")
+    ]
+    Path("in.json").write_text(json.dumps({"traceEvents": events}))
+    execute(KERNTRACE, "import", "in.json", "-o", "out")
+    script = "import kerntrace; print(*kerntrace.open('out').table('losses', columns=['kind']))"
+    assert venv.run("-W", "error", "-c", script).stdout == "('skipped',)\n"
 
 
 def test_a_missing_extra_is_named(venv, job):
