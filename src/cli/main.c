@@ -10,7 +10,9 @@ static void print_overview(FILE *out)
           out);
     for (size_t i = 0; kt_commands[i]; i++)
         fprintf(out, "  %-10s %s\n", kt_commands[i]->name, kt_commands[i]->summary);
-    fputs("\n'kerntrace COMMAND --help' explains one.\n", out);
+    fputs(
+        "\n'kerntrace COMMAND --help' explains one, and 'kerntrace --version' gives the release.\n",
+        out);
 }
 
 int main(int argc, char **argv)
