@@ -83,9 +83,11 @@ kt_status kt_print_kept(const struct kt_trace *trace, FILE *out)
 void kt_warn_if_dropped(const struct kt_trace *trace, bool has_totals)
 {
     const struct kt_trace_info *info = kt_trace_info(trace);
-    if (!info->kept_from_ns || info->is_snapshot)
+    if (!info->kept_from_ns)
         return;
-    if (has_totals && kt_trace_adds_dropped(trace))
+    if (info->is_snapshot)
+        kt_warn("this covers only the snapshot's %s of a longer run", kept_length(info).text);
+    else if (has_totals && kt_trace_adds_dropped(trace))
         kt_warn("these totals cover the whole run of %s; what needs its dropped data is left empty",
                 run_length(info).text);
     else
