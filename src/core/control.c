@@ -12,7 +12,6 @@
 #include "core/wants.h"
 
 enum {
-    REMEMBERED_PAUSES = 16,
     MOST_DEFERRED = 4096,
 };
 
@@ -34,8 +33,6 @@ static struct control {
     bool begun;          /* the stream has its first window */
     struct change early; /* the last one before that */
     int64_t range_open;  /* chosen ranges that have not ended */
-    struct kt_pause pauses[REMEMBERED_PAUSES];
-    size_t pause_count;
     _Atomic uint64_t windows;
     _Atomic size_t deferred_count;
 } control;
@@ -77,11 +74,8 @@ static void remember(struct change change)
 {
     kt_marker_paused = change.on ? 0 : KT_MARKER_PAUSED;
     control.windows += change.on;
-    if (!change.on)
-        control.pauses[control.pause_count++ % REMEMBERED_PAUSES] =
-            (struct kt_pause){change.time, UINT64_MAX};
-    else if (control.pause_count)
-        control.pauses[(control.pause_count - 1) % REMEMBERED_PAUSES].end = change.time;
+    struct kt_window_record window = window_of(change);
+    kt_history_add(&window);
 }
 
 static void close_only(unsigned gates)
@@ -227,13 +221,12 @@ void kt_control_profiler_api(bool start)
 
 bool kt_control_pause_at(uint64_t time, struct kt_pause *pause)
 {
-    bool found = false;
+    bool found = kt_history_pause_at(time, pause);
+    if (!found || pause->end != UINT64_MAX)
+        return found;
     sigset_t before;
     take_lock(&before);
-    for (size_t i = 0; !found && i < KT_MIN(control.pause_count, REMEMBERED_PAUSES); i++) {
-        *pause = control.pauses[i];
-        found = pause->start < time && time < pause->end;
-    }
+    found = kt_history_pause_at(time, pause);
     /* A resume takes its time under the lock, so none can come before this moment. */
     if (found && pause->end == UINT64_MAX)
         pause->end = kt_ticks();
@@ -305,6 +298,7 @@ void kt_control_forked(void)
 {
     atomic_flag_clear(&lock);
     control = (struct control){.range_open = control.range_open};
+    kt_history_forked();
     kt_control_start_forked();
     kt_remote_forked();
     kt_rest_forked();

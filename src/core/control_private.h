@@ -37,6 +37,20 @@ bool kt_control_pause_at(uint64_t time, struct kt_pause *pause);
 /* Hands over the windows that could not be recorded where they were made. */
 void kt_control_collect(kt_record_sink *sink);
 
+/* control_history.c */
+
+/* Under control's lock. */
+void kt_history_add(const struct kt_window_record *window);
+/* The latest pause ends at UINT64_MAX. */
+bool kt_history_pause_at(uint64_t time, struct kt_pause *pause);
+/* These three are for a recorder whose batches are dropped one by one, and must each tell which of
+ * their ranges met a window. The first hands over what a range's end at `time` needs for that. */
+void kt_history_cover(uint64_t time, kt_record_sink *sink);
+/* False for a record that has been handed over already. */
+bool kt_history_is_news(const struct kt_window_record *window);
+void kt_history_end_batch(void);
+void kt_history_forked(void);
+
 /* control_schedule.c: --delay, --duration and the period. */
 
 struct kt_schedule_place {

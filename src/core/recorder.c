@@ -33,7 +33,7 @@ static struct {
     int32_t rank, ranks;
     struct kt_criteria criteria;
     struct kt_bounds bounds;
-    bool times_ranges;
+    bool drops, times_ranges;
     uint64_t live_commit_ns;
 } settings;
 
@@ -46,14 +46,25 @@ static struct recorder {
     struct kt_map verdicts;
 } recorder;
 
+static void write_record(const struct kt_record *record)
+{
+    kt_writer_add(recorder.writer, record);
+}
+
 static void add(const struct kt_record *record)
 {
     /* Each commit writes the ranges that are open, so in a pause one would call for the next. */
     recorder.has_news |= !recorder.is_live || !kt_is_paused_edge(record);
     if (!recorder.writer)
         return;
-    kt_writer_add(recorder.writer, record);
-    if (settings.times_ranges && (record->kind == KT_RECORD_EDGE || record->kind == KT_RECORD_SPAN))
+    bool is_range = record->kind == KT_RECORD_EDGE || record->kind == KT_RECORD_SPAN;
+    if (settings.drops && is_range)
+        kt_history_cover(*kt_record_series(record), write_record);
+    else if (settings.drops && record->kind == KT_RECORD_WINDOW &&
+             !kt_history_is_news((const void *)record))
+        return;
+    write_record(record);
+    if (settings.times_ranges && is_range)
         kt_slow_ranges_take(record, kt_writer_path(recorder.writer));
 }
 
@@ -119,6 +130,7 @@ static void read_bounds(void)
     settings.bounds = (struct kt_bounds){(uint64_t)kt_setting_number(KT_ENV_KEEP, 0),
                                          (uint64_t)kt_setting_number(KT_ENV_MAX_SIZE, 0),
                                          kt_setting_copy(KT_ENV_KEEPER)};
+    settings.drops = settings.bounds.keep_ns || settings.bounds.bytes;
     settings.times_ranges = settings.bounds.mark && kt_slow_ranges_init();
     /* Data is dropped a commit at a time. */
     uint64_t keep_ns = settings.bounds.keep_ns ? settings.bounds.keep_ns : UINT64_MAX;
@@ -246,6 +258,7 @@ static void commit(const struct kt_span *untaken, size_t count)
     kt_recorder_collect();
     recorder.last_commit_ns = note_clocks(false);
     recorder.has_news = false;
+    kt_history_end_batch();
     struct kt_checkpoint checkpoint;
     kt_pool_checkpoint(&checkpoint, untaken, count);
     if (kt_writer_commit(recorder.writer, &checkpoint) != KT_OK)

@@ -10,7 +10,6 @@ enum {
     THREADS_AT_EACH_END = 1024,
     OTHERS_AT_EACH_END = 16384,
     DENSE_CLOCKS = 64,
-    EARLIER_WINDOWS = 4,
     REASON_BYTES = 256,
 };
 
@@ -83,6 +82,18 @@ static void sort_by_time(struct kt_record_list *list)
     }
 }
 
+static void drop_repeated_windows(struct kt_record_list *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct kt_window_record *window = (const void *)list->items[i];
+        const struct kt_window_record *last = kept ? (const void *)list->items[kept - 1] : NULL;
+        if (!last || last->time != window->time || last->on != window->on)
+            list->items[kept++] = list->items[i];
+    }
+    list->count = kept;
+}
+
 kt_status kt_context_read(struct kt_context *context, const struct kt_stream *stream,
                           struct kt_loader *loader)
 {
@@ -104,6 +115,7 @@ kt_status kt_context_read(struct kt_context *context, const struct kt_stream *st
     kt_tick_clock_settle(&context->clock);
     sort_by_time(&context->records[KT_RECORD_CLOCK]);
     sort_by_time(&context->records[KT_RECORD_WINDOW]);
+    drop_repeated_windows(&context->records[KT_RECORD_WINDOW]);
     return KT_OK;
 }
 
@@ -199,7 +211,7 @@ static bool outlasts(const struct kt_context *context, const struct kt_record *r
     size_t each_end = record->kind == KT_RECORD_THREAD ? THREADS_AT_EACH_END : OTHERS_AT_EACH_END;
     switch (record->kind) {
     case KT_RECORD_WINDOW:
-        return age <= EARLIER_WINDOWS;
+        return age <= KT_EARLIER_WINDOWS;
     case KT_RECORD_CLOCK:
         /* Old ones only place the beginnings of ranges that are still open. */
         return age <= DENSE_CLOCKS || place + age < 4 * (size_t)DENSE_CLOCKS || place % 2 == 0;

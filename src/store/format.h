@@ -14,6 +14,7 @@ enum {
     KT_BOUNDED_SERIES = 3,
     KT_CHUNK_BYTES = 64 << 10,
     KT_MOST_CHUNKS = 256,
+    KT_EARLIER_WINDOWS = 4, /* records that a past keeps from before its time */
 };
 
 #define KT_MARKER_FILE "kerntrace"

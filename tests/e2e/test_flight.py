@@ -85,6 +85,13 @@ def test_totals_of_device_work_equal_those_of_the_whole_recording(record, tmp_pa
     assert "covers only the last" in kerntrace("sql", trace, "select 1").stderr
 
 
+def test_totals_hold_just_the_ranges_that_met_another_thread_s_windows(record):
+    trace = record(FLIGHT, "windows", 20000, 10, options=SMALL)
+    assert trace.value("select count(*) from ranges where name = 'inside'") < 15000
+    assert calls(trace) == dict.fromkeys(["around", "inside", "across"], 20000)
+    assert trace.rows("select * from losses") == []
+
+
 def test_totals_of_ranges_equal_those_of_the_whole_recording(record, tmp_path):
     whole = record(*UNKEPT, FLIGHT, "mixed", 20000)
     extremes = whole.sql(

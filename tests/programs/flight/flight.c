@@ -108,6 +108,46 @@ static void mixed(void)
     kt_range_push(NULL, "left open");
 }
 
+static pthread_barrier_t turn;
+
+static void *follow(void *unused)
+{
+    for (long round = 0; round < first; round++) {
+        kt_range_push(NULL, "around");
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+        range("inside", 0);
+        kt_range_push(NULL, "across");
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+        kt_range_pop(NULL);
+        kt_range_pop(NULL);
+        range("outside", 0);
+    }
+    return NULL;
+}
+
+/* `first` windows. A second thread has ranges around, inside, across the end of and outside each.
+ */
+static void windows(void)
+{
+    pthread_t thread;
+    pthread_barrier_init(&turn, NULL, 2);
+    kt_pause();
+    pthread_create(&thread, NULL, follow, NULL);
+    for (long round = 0; round < first; round++) {
+        pthread_barrier_wait(&turn);
+        kt_resume();
+        pthread_barrier_wait(&turn);
+        for (long i = 0; i < second; i++)
+            noise();
+        pthread_barrier_wait(&turn);
+        kt_pause();
+        pthread_barrier_wait(&turn);
+    }
+    pthread_join(thread, NULL);
+}
+
 static void distinct(void)
 {
     for (long i = 0; i < first; i++) {
@@ -197,7 +237,6 @@ static void endless(void)
     }
 }
 
-/* `first` ticks of 10 ms, and then it rests for `second` ms. */
 /* Goes on in a pause, with `second` slow ranges. */
 static void paused(void)
 {
@@ -224,6 +263,7 @@ static void paused_busily(void)
     }
 }
 
+/* `first` ticks of 10 ms, and then it rests for `second` ms. */
 static void ticks(void)
 {
     for (long i = 0; i < first; i++)
@@ -292,11 +332,12 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"steps", steps},   {"mixed", mixed},     {"distinct", distinct},
-        {"work", work},     {"workers", workers}, {"children", children},
-        {"orphan", orphan}, {"endless", endless}, {"ticks", ticks},
-        {"slow", slow},     {"late", late},       {"stuck", stuck},
-        {"gentle", gentle}, {"paused", paused},   {"busily", paused_busily},
+        {"steps", steps},     {"mixed", mixed},     {"distinct", distinct},
+        {"work", work},       {"workers", workers}, {"children", children},
+        {"orphan", orphan},   {"endless", endless}, {"ticks", ticks},
+        {"slow", slow},       {"late", late},       {"stuck", stuck},
+        {"gentle", gentle},   {"paused", paused},   {"busily", paused_busily},
+        {"windows", windows},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
