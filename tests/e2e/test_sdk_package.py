@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import BUILD, LIBRARY, ROOT, execute
 
-HEADERS = ["status.h", "activity.h", "session.h", "reader.h"]
+HEADERS = ["status.h", "activity.h", "session.h", "reader.h", "annotate.h"]
 # A line of it may only grow at its end, and never go.
 PINNED = Path(__file__).with_name("sdk_abi.txt")
 
@@ -19,22 +19,33 @@ def declarations():
 
 
 def layouts(folder):
-    """A line for each struct with its fields' offsets and sizes, and for each enum."""
+    """A line for each struct with its fields' offsets, sizes and types, each enum and constant."""
     code = []
     for word, name, body in re.findall(r"(struct|enum) (\w+) \{(.*?)\n\}", declarations(), re.S):
         code.append(f'printf("{word} {name}");')
         for constant in re.findall(r"(\w+) =", body):
             code.append(f'printf(" {constant}=%d", {constant});')
-        for field in re.findall(r"(\w+)(?:\[\d\])?[,;]", re.sub(r"\{.*\}", "", body, flags=re.S)):
-            if word == "struct":
+        body = re.sub(r"\(\*(\w+)\)\(.*?\)", r"*\1", re.sub(r"\{.*\}", "", body, flags=re.S))
+        for kind, fields in re.findall(
+            r"(\w+)([ *]+\w+(?:\[\d\]|, \*?\w+)*);", " ".join(body.split())
+        ):
+            for field in re.findall(r"[a-z]\w*", fields) if word == "struct" else []:
                 place = f"offsetof(struct {name}, {field}), sizeof ((struct {name} *)0)->{field}"
-                code.append(f'printf(" {field}@%zu+%zu", {place});')
+                code.append(f'printf(" {field}@%zu+%zu:{kind}", {place});')
         code.append('puts("");')
+    for name in re.findall(r"^#define (KT_\w*[^_\W]) ", declarations(), re.M):
+        code.append(f'printf("define {name} %#llx\\n", (unsigned long long){name});')
     includes = "".join(f"#include <kerntrace/{name}>\n" for name in HEADERS)
     (folder / "abi.c").write_text(f"{includes}int main(void) {{{''.join(code)}}}\n")
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wpadded", "-Werror"]
     execute("cc", *strict, f"-I{ROOT}/include", "abi.c", "-o", "abi", cwd=folder)
     return execute(folder / "abi").stdout.splitlines()
+
+
+def prototypes():
+    """Of functions, callbacks and the entries of tables."""
+    found = re.findall(r"^(?:\w| {4}\w+ \(\*)[\w *()]*\([^;{}]*\);", declarations(), re.M)
+    return [" ".join(text.split()) for text in found]
 
 
 def exports(library):
@@ -44,8 +55,10 @@ def exports(library):
 
 def test_the_binary_interface_is_as_pinned(tmp_path):
     symbols = exports(LIBRARY) + exports(LIBRARY.with_name("libkerntrace-read.so.1"))
-    assert sorted(symbols) + layouts(tmp_path) == PINNED.read_text().splitlines()
-    declared = set(re.findall(r"^(?!typedef)\w[\w *]*\b(kt_\w+)\(", declarations(), re.MULTILINE))
+    assert sorted(symbols) + layouts(tmp_path) + prototypes() == PINNED.read_text().splitlines()
+    declared = set(
+        re.findall(r"^(?!typedef|static)\w[\w *]*\b(kt_\w+)\(", declarations(), re.MULTILINE)
+    )
     assert declared - {name.split("@")[0] for name in symbols} == {"kt_tool_start"}
 
 
