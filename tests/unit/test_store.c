@@ -211,6 +211,88 @@ static void live_chunks_count_exactly_once_at_every_step(void **state)
     assert_string_equal(list_calls(fixture), "1 2 3 4");
 }
 
+/* What an earlier release wrote, before the last fields were added. */
+static void missing_fields_read_as_zero(void **state)
+{
+    struct fixture *fixture = *state;
+    struct kt_call_record calls[] = {call(1, 0), call(2, 0)};
+    calls[0].name = calls[1].name = 7;
+    calls[0].runtime = calls[1].runtime = KT_RUNTIME_MPI;
+    /* The first block leaves other bytes in the reader's memory. */
+    for (int is_short = 0; is_short < 2; is_short++) {
+        if (is_short)
+            calls[0].head.size = offsetof(struct kt_call_record, name);
+        kt_writer_add(fixture->writer, &calls[0].head);
+        kt_writer_add(fixture->writer, &calls[1].head);
+        kt_writer_commit(fixture->writer, NULL);
+    }
+    assert_string_equal(list_calls(fixture), "1 2 1 2");
+    calls[0] = call(1, 0);
+    assert_memory_equal(fixture->read.items + sizeof calls, calls, sizeof calls);
+}
+
+static void unknown_fields_leave_the_known_ones_whole(void **state)
+{
+    struct fixture *fixture = *state;
+    struct {
+        struct kt_call_record known;
+        uint64_t later;
+    } calls[] = {{call(1, 0), KT_UNKNOWN64}, {call(2, 0), 7}};
+    for (size_t i = 0; i < KT_COUNT(calls); i++) {
+        calls[i].known.head.size = sizeof *calls;
+        kt_writer_add(fixture->writer, &calls[i].known.head);
+    }
+    kt_writer_commit(fixture->writer, NULL);
+    read_back(fixture, KT_RECORD_CALL);
+    assert_int_equal(fixture->read.count, sizeof calls);
+    assert_memory_equal(fixture->read.items, calls, sizeof calls);
+}
+
+/* One is beyond the tables that have a place for each kind. */
+static const uint8_t unknown_kinds[] = {KT_RECORD_KINDS - 1, UINT8_MAX};
+
+static void blocks_of_unknown_kinds_are_no_damage(void **state)
+{
+    struct fixture *fixture = *state;
+    int fd = open(fixture->paths.items[0], O_RDWR);
+    for (size_t i = 0; i < KT_COUNT(unknown_kinds); i++) {
+        uint64_t at = (uint64_t)lseek(fd, 0, SEEK_END);
+        add_call(fixture, 9, 0);
+        kt_writer_commit(fixture->writer, NULL);
+        struct kt_block_header header;
+        assert_true(kt_read_at(fd, &header, sizeof header, at));
+        header.kind = unknown_kinds[i];
+        header.header_checksum =
+            kt_checksum(&header, offsetof(struct kt_block_header, header_checksum));
+        assert_true(kt_write_at(fd, &header, sizeof header, at));
+        add_call(fixture, i + 1, 0);
+        kt_writer_commit(fixture->writer, NULL);
+        read_back(fixture, unknown_kinds[i]);
+        assert_int_equal(fixture->read.count, 0);
+    }
+    close(fd);
+    assert_string_equal(list_calls(fixture), "1 2");
+    assert_int_equal(fixture->skipped, 0);
+}
+
+static void live_records_of_unknown_kinds_are_stepped_over(void **state)
+{
+    struct fixture *fixture = *state;
+    struct kt_chunk *chunk = kt_writer_map_live(fixture->writer);
+    if (!chunk || !kt_writer_extend_live(fixture->writer, 1)) {
+        skip();
+        return;
+    }
+    chunk->generation = 1;
+    for (size_t i = 0; i < KT_COUNT(unknown_kinds); i++) {
+        struct kt_record *head = (void *)(chunk->records + chunk->used);
+        put_in_chunk(chunk, 9);
+        head->kind = unknown_kinds[i];
+        put_in_chunk(chunk, i + 1);
+    }
+    assert_string_equal(list_calls(fixture), "1 2");
+}
+
 static void damage_costs_only_its_block(void **state)
 {
     struct fixture *fixture = *state;
@@ -240,6 +322,12 @@ int main(void)
         cmocka_unit_test_setup_teardown(announcements_yield_to_their_records, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_run_pairs_as_single_records_do, set_up, tear_down),
         cmocka_unit_test_setup_teardown(live_chunks_count_exactly_once_at_every_step, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(missing_fields_read_as_zero, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(unknown_fields_leave_the_known_ones_whole, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(blocks_of_unknown_kinds_are_no_damage, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(live_records_of_unknown_kinds_are_stepped_over, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(damage_costs_only_its_block, set_up, tear_down),
     };
