@@ -2,10 +2,10 @@
  *
  * usage: forge TRACE < script
  * A line is a kind's name and tab-separated field=value pairs. Names are given as text, and words
- * by their word. Beside its fields, each record takes tid, flags, text, category and color. Values
- * may hold \xNN. "stream" starts a process (host, job, command, pid, start, alive, epoch), whose
- * ticks are nanoseconds of its monotonic clock unless `ticks` gives its first, and "commit" ends a
- * batch. */
+ * by their word or as "unknown". Beside its fields, each record takes tid, flags, text, category
+ * and color. Values may hold \xNN. "stream" starts a process (host, job, command, filter, pid,
+ * start, alive, epoch), whose ticks are nanoseconds of its monotonic clock unless `ticks` gives its
+ * first, and "commit" ends a batch. */
 #include <stdio.h>
 #include <string.h>
 
@@ -111,7 +111,9 @@ static uint64_t field_value(const struct kt_field *field, const char *text)
     for (size_t i = 0; i < field->words->count; i++)
         if (!strcmp(field->words->items[i], text))
             return i;
-    quit("unknown word", text);
+    if (strcmp(text, "unknown") != 0)
+        quit("unknown word", text);
+    return KT_UNKNOWN64;
 }
 
 static void add_record(const char *kind_name)
@@ -167,6 +169,7 @@ static void start_stream(const char *folder)
         .host = take("host", "host", NULL),
         .job = take("job", "job", NULL),
         .command = take("command", "forged", NULL),
+        .filter = take("filter", NULL, NULL),
         .pid = (uint32_t)take_number("pid", "100"),
         .parent_pid = (uint32_t)take_number("parent_pid", "1"),
         .start = {start, start, start + epoch},
