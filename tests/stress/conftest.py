@@ -15,7 +15,7 @@ ROUNDS = int(os.environ.get("STRESS_ROUNDS", 0))
 SEED = int(os.environ.get("STRESS_SEED", time.time() if ROUNDS else 1))
 MEASURES = "counters+pc-samples+sample-device"
 SHORT = ["plain", f"{MEASURES}+max-size+ctl"]
-LONG = [*FEATURES, *SHORT[1:], f"{MEASURES}+keep+timer"]
+LONG = [*FEATURES, *SHORT[1:], f"{MEASURES}+keep+timer", "sampled+snapshots+max-size"]
 
 
 def pytest_generate_tests(metafunc):

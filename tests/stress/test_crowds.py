@@ -1,6 +1,6 @@
 """Many processes, and many threads."""
 
-from support.stress import DROPS_OLD_DATA, MARKERS
+from support.stress import LEAVES_STEPS_OUT, MARKERS
 
 
 def test_200_forks_beside_four_marking_threads(job):
@@ -20,6 +20,6 @@ def test_10000_short_lived_threads(job):
     assert sum(map(bool, job.ledger.steps())) == 10_000
     job.check_complete()
     assert job.rows("select tid from ranges except select tid from threads") == []
-    if not {"ctl", *DROPS_OLD_DATA} & set(job.features):
+    if not LEAVES_STEPS_OUT & set(job.features):
         assert job.value("select count(range_id) from annotations") == sum(job.ledger.steps())
         assert job.value("select count(end_ns) from ranges") == sum(job.ledger.steps())

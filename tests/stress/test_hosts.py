@@ -9,7 +9,7 @@ import time
 import pytest
 from support import PROGRAMS, execute, opencl
 from support.running import started
-from support.stress import DROPS_OLD_DATA, REFUSE, WALL_CLOCK
+from support.stress import DROPS_OLD_DATA, LEAVES_STEPS_OUT, REFUSE, WALL_CLOCK
 
 SECOND = 10**9
 
@@ -39,13 +39,13 @@ def test_a_disk_that_fills_at_any_moment(job):
             job.ledger.stop()
             job.finish(process)
         if job.is_complete():  # it was paused, or made room by dropping old data
-            assert {"ctl", *DROPS_OLD_DATA} & set(job.features)
+            assert LEAVES_STEPS_OUT & set(job.features)
             return job.check_steps()
         assert os.strerror(errno.ENOSPC) in " ".join(job.stderr.split())
         assert os.strerror(errno.ENOSPC) in str(job.losses())
         kept = job.kept()
         job.check_nothing_is_invented(kept)
-        if not {"ctl", *DROPS_OLD_DATA} & set(job.features):
+        if not LEAVES_STEPS_OUT & set(job.features):
             assert all(steps == list(range(len(steps))) for steps in kept.values())
             missing = sum(job.ledger.steps()) - sum(map(len, kept.values()))
             assert job.value("select sum(count) from losses") >= missing
@@ -96,7 +96,7 @@ def test_a_wall_clock_that_steps(job):
         "select min(time_ns - cast(value as integer)) from annotations"
         " where name = 'monotonic' group by process_id having count(*) >= 3"
     )
-    assert offsets or "ctl" in job.features
+    assert offsets or {"ctl", "sampled"} & set(job.features)
     assert max(offsets, default=0) - min(offsets, default=0) < SECOND // 100
     for table in "ranges", "windows", "processes":
         wrong = f"select * from {table} where duration_ns not between 0 and {600 * SECOND}"
@@ -105,6 +105,8 @@ def test_a_wall_clock_that_steps(job):
 
 @pytest.mark.skipif(not opencl.LINKED.exists(), reason="built without OpenCL")
 def test_a_device_clock_with_offset_and_drift(job, record):
+    if "sampled" in job.features:
+        pytest.skip("this program has no steps")
     env = opencl.faults(
         offset=job.chance.randrange(-(10**18), 10**18),
         ppm=job.chance.randrange(-300, 301),

@@ -23,10 +23,18 @@ FEATURES = {
     "sample-device": ["--sample-device"],
     "max-size": ["--max-size", "1M"],
     "keep": ["--keep", "200ms"],
+    "snapshots": ["--snapshot-when", "step *>5ms"],
+    "sampled": ["--range", "step 1*", "--sample-every", "3"],
     "timer": [],
     "ctl": [],
 }
 DROPS_OLD_DATA = {"max-size", "keep"}
+LEAVES_STEPS_OUT = {"ctl", "sampled", *DROPS_OLD_DATA}
+
+
+def count_steps(stretches):
+    """Those that lie wholly inside one."""
+    return sum(max(last - first - 1, 0) for ends in stretches for first, last in zip(*ends))
 
 
 class Ledger:
@@ -147,6 +155,8 @@ class Job(Trace):
         """Each confirmed step is there once. `until` is an earlier reading of the ledger."""
         kept, drops = self.kept(), DROPS_OLD_DATA & set(self.features)
         self.check_nothing_is_invented(kept)
+        if "sampled" in self.features:  # no step is sure to be there
+            return
         for worker, confirmed in enumerate(until or self.ledger.steps()):
             steps = kept.get(worker, [])
             oldest = (steps[0] if steps else confirmed) if drops else 0
@@ -154,7 +164,7 @@ class Job(Trace):
                 due = range(max(before[worker] + 1, oldest), min(after[worker], confirmed))
                 missing = sorted(set(due).difference(steps))
                 assert not missing, f"worker {worker} lacks {len(missing)} of {due}: {missing[:5]}"
-        if "ctl" not in self.features and not until:
+        if not until:
             self.check_totals()
 
     def check_totals(self):
@@ -162,7 +172,9 @@ class Job(Trace):
         rows = json.loads(self.command("report", self, "--by", "range", "--format", "json").stdout)
         calls = sum(row["calls"] for row in rows if row["name"] != "forking")
         slack = 0 if self.is_complete() else 2 * MARKERS
-        assert 0 <= calls - sum(self.ledger.steps()) <= slack
+        steps = self.ledger.steps()
+        least = count_steps(self.recorded) if "ctl" in self.features else sum(steps)
+        assert least <= calls <= sum(steps) - count_steps(self.paused) + slack
 
     def losses(self):
         """But for samples, which a busy or locked-down host may lose."""
