@@ -16,7 +16,7 @@ static struct rest {
     atomic_bool rests;
     _Atomic uint32_t openers;
     atomic_bool is_wanted, is_forbidden;
-    _Atomic uint64_t changed_ns, nudged_ns, waking_ns;
+    _Atomic uint64_t changed_ns, nudged_ns, waking_ns, last_pause_ns;
     uint64_t changes; /* the flush thread's: when it was due */
 } rest;
 
@@ -35,8 +35,11 @@ bool kt_rest_is_due(void)
 {
     rest.is_wanted = true;
     rest.changes = kt_control_changes();
+    /* Pauses tend to repeat, and a wrong guess costs one waking for each long pause. */
+    uint64_t so_far_ns = pause_ns(), last_ns = rest.last_pause_ns;
     return is_allowed() &&
-           pause_ns() >= KT_MIN(LEAST_PAUSE_NS + PAUSE_PER_WAKING * rest.waking_ns, MOST_PAUSE_NS);
+           KT_MAX(so_far_ns, last_ns) >=
+               KT_MIN(LEAST_PAUSE_NS + PAUSE_PER_WAKING * rest.waking_ns, MOST_PAUSE_NS);
 }
 
 bool kt_rest_begin(void)
@@ -99,7 +102,9 @@ void kt_rest_release(void)
 void kt_rest_note_change(void)
 {
     uint64_t now = kt_clock_ns(CLOCK_MONOTONIC);
-    rest.changed_ns = now;
+    uint64_t since = atomic_exchange(&rest.changed_ns, now);
+    if (since && kt_control_state() == KT_RECORDING)
+        rest.last_pause_ns = now - KT_MIN(since, now);
     if (!rest.is_wanted || !is_allowed() || now - rest.nudged_ns < NUDGE_INTERVAL_NS)
         return;
     rest.nudged_ns = now;

@@ -7,7 +7,7 @@
 
 /* For one source, as it starts and then in its flush. */
 
-/* Whether a pause has lasted long enough to pay for waking. Ask before collecting finished work. */
+/* Whether this pause or the last is long enough to pay for waking. Ask before collecting work. */
 bool kt_rest_is_due(void);
 /* False if there has been a window since kt_rest_is_due, or one is about to open. */
 bool kt_rest_begin(void);
