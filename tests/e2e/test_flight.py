@@ -307,6 +307,8 @@ def test_a_snapshot_waits_for_the_device_work_of_its_range(record):
         ("--max-size -5M", "not a size"),
         ("--snapshot-when step", "quote it"),
         ("--snapshot-when step>slow", "not a duration"),
+        ("--snapshot-when step>50", "'step>50' needs a unit"),
+        ("--snapshot-when step>0.5", "'step>0.5' needs a unit"),
         ("--snapshots 3", "needs --snapshot-when"),
     ],
 )

@@ -51,9 +51,13 @@ static kt_status add_rule(char **rules, const char *text)
         return kt_fail(KT_ERROR_INVALID,
                        "'%s' is not like 'step>50ms'; quote it, or the shell takes the '>'", text);
     int64_t limit_ns;
-    kt_status status = kt_parse_duration(sign + 1 + strspn(sign + 1, " "), &limit_ns);
+    const char *limit = sign + 1 + strspn(sign + 1, " ");
+    kt_status status = kt_parse_duration(limit, &limit_ns);
     if (status != KT_OK)
         return status;
+    /* Elsewhere a bare number is seconds, which few would mean of a step. */
+    if (!limit[strspn(limit, "0123456789. ")])
+        return kt_fail(KT_ERROR_INVALID, "'%s' needs a unit: ns, us, ms, s, m or h", text);
     char *line;
     if (asprintf(&line, "%" PRId64 " %.*s", limit_ns, (int)length, text) < 0)
         return kt_fail_memory();
