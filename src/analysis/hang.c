@@ -7,6 +7,7 @@
 /* A process that was last seen this long before the others did not just hang with them. Each gives
  * a sign of life four times a second, and mpirun ends the job one second after a death. */
 #define DEATH_NS (600 * KT_MILLISECOND)
+#define STUCK_NS (500 * KT_MILLISECOND)
 
 struct items {
     const struct kt_pending_item *begin, *end;
@@ -52,8 +53,23 @@ static bool runs_an_operation(struct items own)
     return false;
 }
 
+static bool has_exited(const struct kt_trace *trace, const struct kt_process_row *process)
+{
+    return process->row.end_ns != KT_NULL && !kt_trace_is_running(trace, process->row.process_id);
+}
+
+/* Of a process's ranges only the innermost tells, which is the last. */
+static bool looks_stuck(struct items all, const struct kt_pending_item *item)
+{
+    const struct kt_pending_item *next = item + 1;
+    bool has_inner = item->kind == KT_PENDING_RANGE && next < all.end &&
+                     next->process == item->process && next->kind == KT_PENDING_RANGE;
+    return !has_inner && item->age_ns >= STUCK_NS;
+}
+
 /* A rank that is itself waiting for another is not where the hang starts. */
-static int interest(struct items all, const struct kt_pending_item *item)
+static int interest(const struct kt_trace *trace, struct items all,
+                    const struct kt_pending_item *item)
 {
     if (item->is_mismatched)
         return 7;
@@ -66,8 +82,9 @@ static int interest(struct items all, const struct kt_pending_item *item)
         return runs_an_operation(siblings_of(all, item)) ? 4 : 5;
     if (item->kind == KT_PENDING_COLLECTIVE)
         return 3;
-    /* A program that ended may well have left a range or a receive open. */
-    if (item->process->complete)
+    /* A program that ended may well have left a range or a receive open, and a snapshot ends in the
+     * middle of something. */
+    if (item->process->complete && (has_exited(trace, item->process) || !looks_stuck(all, item)))
         return 0;
     return item->kind == KT_PENDING_RANGE ? 1 : 2;
 }
@@ -95,11 +112,12 @@ static bool describe_open(struct items own, const char *lead, struct kt_prose *p
 }
 
 /* A signal or a watchdog makes the whole job exit together, which explains nothing. */
-static bool has_survivor(struct items all, const struct kt_pending_item *absence)
+static bool has_survivor(const struct kt_trace *trace, struct items all,
+                         const struct kt_pending_item *absence)
 {
     for (const struct kt_pending_item *at = all.begin; at < all.end; at++)
         if (at->kind == KT_PENDING_COLLECTIVE && is_same_collective(at, absence) &&
-            at->process->row.end_ns == KT_NULL)
+            !has_exited(trace, at->process))
             return true;
     return false;
 }
@@ -109,11 +127,10 @@ static void describe_absentee(const struct kt_trace *trace, struct items all,
 {
     const struct kt_process_row *process = item->process;
     struct kt_shown who = kt_show_process(process);
-    int64_t silence =
-        kt_trace_info(trace)->end_ns - kt_trace_last_ns(trace, process->row.process_id);
+    int64_t silence = kt_trace_silence_ns(trace, process->row.process_id);
     bool is_running = kt_trace_is_running(trace, process->row.process_id);
     const char *lead = " Open in it: ";
-    if (process->row.end_ns != KT_NULL && (silence > DEATH_NS || has_survivor(all, item))) {
+    if (has_exited(trace, process) && (silence > DEATH_NS || has_survivor(trace, all, item))) {
         kt_prose_add(prose, ": %s has exited.", who.text);
     } else if (silence > DEATH_NS) {
         kt_prose_add(prose, ": %s %s %s before the others.", who.text,
@@ -179,7 +196,7 @@ void kt_hang_explain(const struct kt_trace *trace, const struct kt_pending *pend
     const struct kt_pending_item *chosen = NULL;
     int most = 0;
     for (const struct kt_pending_item *at = all.begin; at < all.end; at++) {
-        int level = interest(all, at);
+        int level = interest(trace, all, at);
         if (level > most || (chosen && level == most && at->age_ns > chosen->age_ns)) {
             chosen = at;
             most = level;

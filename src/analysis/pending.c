@@ -413,6 +413,7 @@ static bool all_ended_well(const struct search *search)
 {
     for (size_t i = 0; i < search->process_count; i++)
         if (!search->processes[i].complete ||
+            kt_trace_is_running(search->trace, search->processes[i].row.process_id) ||
             kt_trace_has_unfinished(search->trace, search->processes[i].row.process_id))
             return false;
     return true;

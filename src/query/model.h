@@ -116,6 +116,12 @@ static inline bool kt_process_ended(const struct kt_process *process)
            (process->life.event <= KT_LIFE_EXECUTED || process->life.event == KT_LIFE_COPIED);
 }
 
+/* Its stream ends because a snapshot does. The process went on. */
+static inline bool kt_process_was_copied(const struct kt_process *process)
+{
+    return process->life.head.kind && process->life.event == KT_LIFE_COPIED;
+}
+
 /* process.c: reads a stream's context records. A stream that cannot be read is no failure. */
 kt_status kt_process_read(struct kt_process *process, const char *path, struct kt_texts *texts,
                           struct kt_loader *loader);

@@ -294,7 +294,18 @@ int64_t kt_trace_last_ns(const struct kt_trace *trace, int64_t process_id)
 bool kt_trace_is_running(const struct kt_trace *trace, int64_t process_id)
 {
     const struct kt_process *process = find_process(trace, process_id);
-    return process && process->running;
+    return process && (process->running || kt_process_was_copied(process));
+}
+
+int64_t kt_trace_silence_ns(const struct kt_trace *trace, int64_t process_id)
+{
+    const struct kt_process *process = find_process(trace, process_id);
+    if (!process)
+        return 0;
+    if (!kt_process_was_copied(process))
+        return trace->info.end_ns - kt_trace_last_ns(trace, process_id);
+    uint64_t alive = process->stream.header.status.alive.monotonic_ns;
+    return KT_MAX(process->row.row.end_ns - kt_timeline_ns(&process->timeline, alive), 0);
 }
 
 const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace)

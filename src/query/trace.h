@@ -48,8 +48,12 @@ bool kt_trace_has_name(const struct kt_trace *trace, const char *patterns);
  * to assume for its unfinished windows, ranges and work. Clipped by the cut. */
 int64_t kt_trace_last_ns(const struct kt_trace *trace, int64_t process_id);
 
-/* Whether the process was still running, on this host, when the trace was opened. */
+/* Whether the process was still running: on this host when the trace was opened, or at the end of
+ * a snapshot. In a snapshot, its row has an end all the same. */
 bool kt_trace_is_running(const struct kt_trace *trace, int64_t process_id);
+
+/* How long before the trace's end the process gave its last sign of life. */
+int64_t kt_trace_silence_ns(const struct kt_trace *trace, int64_t process_id);
 
 struct kt_trace_info {
     const char *path;

@@ -10,7 +10,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import KERNTRACE, PROGRAMS, Trace, execute, kerntrace
+from support import KERNTRACE, PROGRAMS, Trace, execute, jobs, kerntrace
+from support.forge import Forge
+from support.jobs import MS
 from support.running import running, state_of, wait_until
 
 PUPPET = PROGRAMS / "control_puppet"
@@ -19,6 +21,7 @@ MARKS = "SELECT name FROM marks ORDER BY time_ns"
 REASONS = "SELECT reason FROM windows ORDER BY start_ns"
 TWO_WORKERS = f"exec 3<&0; for r in 0 1; do RANK=$r WORLD_SIZE=2 {STEPS} 0 <&3 & done; wait"
 NOBODY = 65534
+EXITED, COPIED = 0, 3  # how a stream ends
 
 needs_opencl = pytest.mark.skipif(not STEPS.exists(), reason="built without OpenCL")
 
@@ -151,6 +154,43 @@ def test_a_snapshot_has_all_that_came_before_it(start, store):
     assert Trace(job.path / "snapshots" / "ctl-1").column(MARKS) == ["first"]
     assert Trace(job.path / "snapshots" / "ctl-2").column(MARKS) == ["first", "second"]
     assert job.column(MARKS) == ["first", "second", "third"]
+
+
+def test_a_process_that_outlives_a_snapshot_is_running_in_it(start):
+    job = start(command=["sh", "-c", f"echo push left | {PUPPET}; {PUPPET}"])
+    job.process.stdout.readline()
+    job.tell("push hung")
+    job.ctl("snapshot")
+    job.finish()
+    snapshot = Trace(job.path / "snapshots" / "ctl-1")
+    states = {row["name"]: row["state"] for row in snapshot.view("pending")}
+    assert states == {"left": "exited", "hung": "running"}
+
+
+@pytest.mark.parametrize("age, is_stuck", [(MS, False), (2000 * MS, True)])
+def test_a_snapshot_names_an_open_range_only_if_it_looks_stuck(tmp_path, age, is_stuck):
+    forge = Forge().process(end=None, alive=3000 * MS)
+    forge.range("train", MS, None)
+    forge.range("step", 3000 * MS - age, None)
+    forge.add("life", time=3000 * MS, event=COPIED)
+    assert ("Pending in pid 100: range 'step'" in forge.write(tmp_path / "t").summary()) == is_stuck
+
+
+@pytest.mark.parametrize(
+    "event, alive, words",
+    [
+        (COPIED, 2900 * MS, "has not entered. Open in rank 1: range 'load'"),
+        (COPIED, 1000 * MS, "has not entered: rank 1 went silent 2.00 s before the others."),
+        (EXITED, 3000 * MS, "has not entered: rank 1 has exited."),
+    ],
+)
+def test_a_snapshot_of_a_hang_says_what_became_of_the_absent_rank(tmp_path, event, alive, words):
+    job = jobs.Job(2).steps(3)
+    job[0].operation("MPI_Allreduce", job[0].now, None, [0, 1])
+    job[1].forge.range("load", job[1].clock(job[1].now), None)
+    for rank, last in zip(job.ranks, [COPIED, event], strict=True):
+        rank.forge.add("life", time=rank.clock(3000 * MS), event=last)
+    assert words in jobs.said(job.write(tmp_path / "t", killed={0: 3000 * MS, 1: alive}))
 
 
 def test_a_forked_child_is_steered_too(start):

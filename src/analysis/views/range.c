@@ -153,8 +153,8 @@ static void choose_top(const struct kt_task_tree *tree, bool *shown)
     }
 }
 
-static kt_status print_top(const struct kt_task_tree *tree, const struct kt_task_counters *counters,
-                           FILE *out)
+static kt_status print_top(const struct kt_trace *trace, const struct kt_task_tree *tree,
+                           const struct kt_task_counters *counters, FILE *out)
 {
     size_t count = tree->nodes.count - 1;
     bool *shown = calloc(count + 1, sizeof *shown);
@@ -167,7 +167,8 @@ static kt_status print_top(const struct kt_task_tree *tree, const struct kt_task
         fprintf(out, "... and %s%zu more: --by range\n", tree->folded ? "over " : "",
                 count - SUMMARY_LINES);
     if (tree->left_open)
-        fprintf(out, "Left open, so timed to the end of the process: %s range%s.\n",
+        fprintf(out, "Left open, so timed to the end of the %s: %s range%s.\n",
+                kt_trace_info(trace)->is_snapshot ? "snapshot or process" : "process",
                 kt_show_count(tree->left_open).text, kt_plural(tree->left_open));
     free(shown);
     return status;
@@ -215,7 +216,7 @@ static kt_status summarize(const struct kt_trace *trace, const struct kt_view_op
     struct kt_task_counters *counters;
     kt_status status = kt_task_counters_collect(trace, false, options->verbose, &tree, &counters);
     if (status == KT_OK && tree.nodes.count > 1)
-        status = print_top(&tree, counters, options->out);
+        status = print_top(trace, &tree, counters, options->out);
     kt_task_counters_free(counters);
     kt_task_tree_free(&tree);
     return status;
