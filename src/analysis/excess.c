@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/idle.h"
 #include "analysis/steps.h"
 #include "base/intern.h"
 #include "base/parallel.h"
 #include "schema/schema.h"
 
-/* The host's time follows the device's when it waits, so work with this much of it is the cause. */
-#define DEVICE_ADVANTAGE 1.5
+/* A call lasts as long as the device work or the overhead in it, so these win a close contest. */
+#define INNER_ADVANTAGE 1.5
 /* Of the rank's delay, that the cause must explain. */
 #define LEAST_EXPLAINED 0.1
 
@@ -24,10 +25,11 @@ enum kind {
     RANGE,
     CALL,
     KERNEL,
-    COPY
+    COPY,
+    OVERHEAD
 };
 
-static const char *const kind_names[] = {"host", "range", "call", "kernel", "copy"};
+static const char *const kind_names[] = {"host", "range", "call", "kernel", "copy", "overhead"};
 
 /* One process's time by activity. On a thread, each instant goes to the innermost range or call. */
 struct profile {
@@ -112,6 +114,18 @@ static void take_range(struct profile *profile, const struct kt_row *row)
             (double)overlap(profile, row->start_ns, row->end_ns) / (double)row->duration_ns;
 }
 
+static void take_overhead(struct profile *profile, const struct kt_overhead_row *overhead)
+{
+    const struct kt_row *row = &overhead->row;
+    /* One on a runtime's own thread holds nothing up. */
+    bool is_the_programs =
+        row->tid == profile->process->pid || kt_map_get(&profile->cursors, (uint64_t)row->tid);
+    if (!is_the_programs || kt_overhead_cause(overhead->kind) == KT_IDLE_UNKNOWN)
+        return;
+    advance(profile, row->tid, row->owner, row->start_ns, row->end_ns);
+    add(profile, OVERHEAD, overhead->kind, overlap(profile, row->start_ns, row->end_ns));
+}
+
 /* Waiting, for a device or for other ranks, is an effect and never a cause. */
 static void take(struct profile *profile, const struct kt_row *row)
 {
@@ -138,6 +152,9 @@ static void take(struct profile *profile, const struct kt_row *row)
         if (kernel->kind != kt_word(&kt_kernel_kind_words, KT_KERNEL_COMMUNICATION))
             add(profile, KERNEL, kernel->name, ns);
         break;
+    case KT_TABLE_OVERHEADS:
+        take_overhead(profile, (const void *)row);
+        break;
     default:
         add(profile, COPY, ((const struct kt_copy_row *)row)->name, ns);
     }
@@ -150,7 +167,7 @@ static kt_status make_profile(void *context, size_t index, size_t worker)
     struct kt_scan_options options = {
         KT_TABLE_BIT(KT_TABLE_RANGES) | KT_TABLE_BIT(KT_TABLE_API_CALLS) |
             KT_TABLE_BIT(KT_TABLE_KERNELS) | KT_TABLE_BIT(KT_TABLE_COPIES) |
-            KT_TABLE_BIT(KT_TABLE_COLLECTIVES),
+            KT_TABLE_BIT(KT_TABLE_COLLECTIVES) | KT_TABLE_BIT(KT_TABLE_OVERHEADS),
         KT_ORDER_SUBMITTED, KT_SCAN_OWNERS | KT_SCAN_RANGE_BEGINS,
         &profile->process->row.process_id, 1};
     struct kt_scan *scan;
@@ -193,7 +210,7 @@ static kt_status choose(const struct comparison *comparison,
     for (size_t i = 0; i < own->totals.count; i++) {
         struct kt_interned activity = own->activities.entries.items[i];
         double ns = own->totals.items[i] - median_of_peers(comparison, activity, values);
-        double weight = activity.text[0] >= KERNEL ? ns * DEVICE_ADVANTAGE : ns;
+        double weight = activity.text[0] >= KERNEL ? ns * INNER_ADVANTAGE : ns;
         if (weight > best_weight) {
             best = activity.text;
             best_ns = ns;

@@ -6,7 +6,7 @@
 
 struct kt_excess {
     bool is_sought;
-    const char *kind; /* range, call, kernel, copy or host; NULL when nothing explains the delay */
+    const char *kind; /* range, call, kernel, copy, overhead or host; NULL when none explains it */
     char *name;       /* malloc'd; NULL for host */
     int64_t step_ns;
 };

@@ -57,12 +57,27 @@ static kt_status add(const struct search *search, struct kt_finding finding,
     return slot->subject && slot->detail ? KT_OK : kt_fail_memory();
 }
 
+static const char *advise(enum kt_idle_cause overhead, const char *otherwise)
+{
+    if (overhead == KT_IDLE_TRACER)
+        return "Tracing took this time, not the program; record less.";
+    return overhead == KT_IDLE_COMPILE ? "Compile and load its code before the steps." : otherwise;
+}
+
 /* The straggler */
+
+static enum kt_idle_cause overhead_of(const struct kt_excess *excess)
+{
+    return excess->kind && !strcmp(excess->kind, "overhead") ? kt_overhead_cause(excess->name)
+                                                             : KT_IDLE_UNKNOWN;
+}
 
 static bool explains_delay(const struct kt_excess *excess, const struct kt_idle_total *row)
 {
     if (!excess->kind)
         return true;
+    if (overhead_of(excess) != KT_IDLE_UNKNOWN)
+        return overhead_of(excess) == KT_IDLE_COMPILE && row->theme == KT_THEME_COMPILE;
     if (!strcmp(excess->kind, "range"))
         return row->range && !strcmp(row->range, excess->name);
     if (!strcmp(excess->kind, "host"))
@@ -96,10 +111,11 @@ static kt_status add_straggler(const struct search *search, const struct kt_verd
     struct kt_prose detail = {0};
     kt_stragglers_describe(verdicts, worst, &detail);
     struct kt_shown subject = kt_show_process(process);
+    const char *advice =
+        advise(overhead_of(&worst->excess), "Even out the ranks' work, or check its host.");
     return add(search,
-               (struct kt_finding){"straggler", subject.text,
-                                   "Even out the ranks' work, or check its host.",
-                                   .saving_ns = saving_ns, .device = KT_NULL},
+               (struct kt_finding){"straggler", subject.text, advice, .saving_ns = saving_ns,
+                                   .device = KT_NULL},
                &detail);
 }
 
@@ -303,13 +319,14 @@ static kt_status add_slow_step(const struct search *search)
     double least_saving_ns = KT_MIN(search->least_subject_ns, (double)saving_ns);
     for (size_t i = 0; i < out->count && saving_ns > 0; i++)
         if (out->items[i].saving_ns != KT_NULL &&
-            (!steps->is_compute || out->items[i].device == KT_NULL ||
+            (!steps->cause.is_compute || out->items[i].device == KT_NULL ||
              !strcmp(out->items[i].kind, FAR_KERNEL)))
             saving_ns -= out->items[i].saving_ns;
+    const char *advice =
+        advise(steps->cause.overhead, "Make its extra work rarer, or do it in the background.");
     return add(
         search,
-        (struct kt_finding){"slow_step", steps->subject.text,
-                            "Make its extra work rarer, or do it in the background.",
+        (struct kt_finding){"slow_step", steps->subject.text, advice,
                             .saving_ns = (double)saving_ns >= least_saving_ns ? saving_ns : KT_NULL,
                             .device = KT_NULL},
         &steps->detail);

@@ -1,5 +1,7 @@
 #include "analysis/host_walk.h"
 
+#include <string.h>
+
 #include "analysis/distribution.h"
 #include "base/arena.h"
 #include "base/map.h"
@@ -206,16 +208,24 @@ static void take_call(const struct kt_host_walk *walk, struct thread *thread,
         enter(thread, KT_IDLE_COMPILE, end_ns);
 }
 
-static void take_overhead(struct thread *thread, const char *kind, int64_t end_ns)
+enum kt_idle_cause kt_overhead_cause(const char *kind)
 {
     static const enum kt_idle_cause causes[] = {
         [KT_OVERHEAD_JIT] = KT_IDLE_COMPILE,           [KT_OVERHEAD_MODULE_LOAD] = KT_IDLE_COMPILE,
         [KT_OVERHEAD_FUNCTION_LOAD] = KT_IDLE_COMPILE, [KT_OVERHEAD_CUPTI] = KT_IDLE_TRACER,
         [KT_OVERHEAD_TRACER_STALL] = KT_IDLE_TRACER,   [KT_OVERHEAD_TRACER_START] = KT_IDLE_TRACER,
     };
-    for (size_t i = 0; i < KT_COUNT(causes); i++)
-        if (causes[i] && kind == kt_word(&kt_overhead_words, i))
-            enter(thread, causes[i], end_ns);
+    for (size_t i = 0; kind && i < KT_COUNT(causes); i++)
+        if (!strcmp(kind, kt_word(&kt_overhead_words, i)))
+            return causes[i];
+    return KT_IDLE_UNKNOWN;
+}
+
+static void take_overhead(struct thread *thread, const char *kind, int64_t end_ns)
+{
+    enum kt_idle_cause cause = kt_overhead_cause(kind);
+    if (cause != KT_IDLE_UNKNOWN)
+        enter(thread, cause, end_ns);
 }
 
 static void take_range(struct thread *thread, const struct kt_open_range *range)

@@ -21,6 +21,9 @@ enum kt_idle_cause {
 
 extern const char *const kt_idle_cause_names[KT_IDLE_CAUSES];
 
+/* For a `kind` of overhead: the tracer, compilation, or else KT_IDLE_UNKNOWN. */
+enum kt_idle_cause kt_overhead_cause(const char *kind);
+
 enum kt_copy_class {
     KT_COPY_NONE,
     KT_COPY_TINY,

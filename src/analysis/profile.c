@@ -17,7 +17,8 @@ enum {
     MOST_DURATIONS = 1 << 20
 };
 
-const char *const kt_item_kind_names[KT_ITEM_KINDS] = {"kernel", "copy", "call", "range", "idle"};
+const char *const kt_item_kind_names[KT_ITEM_KINDS] = {"kernel", "copy",  "overhead",
+                                                       "call",   "range", "idle"};
 
 struct job;
 
@@ -29,6 +30,7 @@ struct part {
         numbers[KT_ITEM_KINDS]; /* from a lasting name's address to one more than its number */
     struct kt_lineage lineage;
     size_t range_bytes;
+    struct kt_map callers; /* in a contrast: the threads that have made a call */
 };
 
 struct job {
@@ -130,6 +132,8 @@ static struct kt_item *find_work(struct part *part, const struct kt_row *row)
         return find_lasting(part, KT_ITEM_CALL, ((const struct kt_call_row *)row)->name);
     if (row->table == KT_TABLE_COLLECTIVES)
         return find_lasting(part, KT_ITEM_CALL, ((const struct kt_collective_row *)row)->name);
+    if (row->table == KT_TABLE_OVERHEADS)
+        return find_lasting(part, KT_ITEM_OVERHEAD, ((const struct kt_overhead_row *)row)->kind);
     const struct kt_copy_row *copy = (const void *)row;
     return find_lasting(part, KT_ITEM_COPY, copy->name ? copy->name : copy->direction);
 }
@@ -141,7 +145,17 @@ static bool is_counted(const struct kt_row *row)
         return kt_is_host_range(row);
     if (row->table == KT_TABLE_KERNELS && ((const struct kt_kernel_row *)row)->perturbed > 0)
         return false;
+    if (row->table == KT_TABLE_OVERHEADS &&
+        kt_overhead_cause(((const struct kt_overhead_row *)row)->kind) == KT_IDLE_UNKNOWN)
+        return false;
     return row->duration_ns >= 0 && (row->table != KT_TABLE_COLLECTIVES || row->device == KT_NULL);
+}
+
+/* One on a runtime's own thread holds nothing up. */
+static bool is_in_background(const struct part *part, const struct kt_row *overhead)
+{
+    return overhead->owner && overhead->owner->range.row.tid != overhead->tid &&
+           !kt_map_get(&part->callers, (uint64_t)overhead->tid);
 }
 
 static bool take_row(struct part *part, const struct kt_row *row)
@@ -153,6 +167,11 @@ static bool take_row(struct part *part, const struct kt_row *row)
     if (row->table == KT_TABLE_RANGES)
         return take_range(part, row->owner, batch) &&
                (!(lineage & IS_WHOLE_STEP) || take_step(part, row, batch));
+    if (row->table == KT_TABLE_OVERHEADS && is_in_background(part, row))
+        return true;
+    if (part->job->contrasted && row->table == KT_TABLE_API_CALLS &&
+        !kt_map_put(&part->callers, (uint64_t)row->tid, 1))
+        return false;
     struct kt_item *item = find_work(part, row);
     if (item) {
         item->batches[batch].calls++;
@@ -167,7 +186,8 @@ static kt_status scan_process(void *context, size_t index, size_t worker)
     struct kt_scan_options options = {
         KT_TABLE_BIT(KT_TABLE_KERNELS) | KT_TABLE_BIT(KT_TABLE_COPIES) |
             KT_TABLE_BIT(KT_TABLE_API_CALLS) | KT_TABLE_BIT(KT_TABLE_COLLECTIVES) |
-            KT_TABLE_BIT(KT_TABLE_RANGES),
+            KT_TABLE_BIT(KT_TABLE_RANGES) |
+            (job->contrasted ? KT_TABLE_BIT(KT_TABLE_OVERHEADS) : 0),
         KT_ORDER_ANY, KT_SCAN_OWNERS, &job->processes[index].row.process_id, 1};
     struct kt_scan *scan;
     kt_status status = kt_scan_open(job->trace, &options, &scan);
@@ -248,6 +268,7 @@ static kt_status collect(struct job *job, size_t processes, struct kt_profile *o
             status = kt_fail_memory();
         kt_profile_free(&part->profile);
         kt_vector_free(&part->lineage.chain);
+        kt_map_free(&part->callers);
         for (int kind = 0; kind < KT_ITEM_KINDS; kind++)
             kt_map_free(&part->numbers[kind]);
     }

@@ -8,6 +8,7 @@
 enum kt_item_kind {
     KT_ITEM_KERNEL,
     KT_ITEM_COPY,
+    KT_ITEM_OVERHEAD, /* only in a contrast */
     KT_ITEM_CALL,
     KT_ITEM_RANGE,
     KT_ITEM_IDLE,

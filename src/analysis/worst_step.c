@@ -33,7 +33,7 @@ static struct difference largest_difference(const struct kt_profile *profile,
     return largest;
 }
 
-/* A slow kernel lengthens the wait for it, and that its range, so the innermost is blamed. */
+/* A slow kernel or an overhead lengthens a call, and that its range, so the innermost is blamed. */
 static struct difference blame(const struct kt_profile *profile, double excess_ns)
 {
     struct difference largest = {0};
@@ -45,7 +45,8 @@ static struct difference blame(const struct kt_profile *profile, double excess_n
 }
 
 static kt_status explain(const struct kt_trace *trace, const struct kt_step_times *times,
-                         const struct kt_step *step, struct kt_prose *prose, bool *is_compute)
+                         const struct kt_step *step, struct kt_prose *prose,
+                         struct kt_step_cause *cause)
 {
     struct kt_profile profile;
     kt_status status = kt_profile_contrast(trace, times, step, &profile);
@@ -58,7 +59,9 @@ static kt_status explain(const struct kt_trace *trace, const struct kt_step_time
         if (found.calls >= OUTLYING * found.usual_calls)
             kt_prose_add(prose, " (%.0f, usually %.0f)", found.calls, found.usual_calls);
     }
-    *is_compute = found.name && found.kind == KT_ITEM_KERNEL;
+    *cause = (struct kt_step_cause){found.name && found.kind == KT_ITEM_KERNEL,
+                                    found.kind == KT_ITEM_OVERHEAD ? kt_overhead_cause(found.name)
+                                                                   : KT_IDLE_UNKNOWN};
     kt_profile_free(&profile);
     return status;
 }
@@ -101,7 +104,8 @@ static bool name_step(const struct kt_trace *trace, const struct kt_step_times *
 }
 
 static kt_status describe(const struct kt_trace *trace, const struct kt_step_times *times,
-                          const struct kt_step *step, struct kt_prose *prose, bool *is_compute)
+                          const struct kt_step *step, struct kt_prose *prose,
+                          struct kt_step_cause *cause)
 {
     kt_prose_add(prose, "median %s, p99 %s; ", kt_show_duration((double)times->median_ns).text,
                  kt_show_duration((double)times->p99_ns).text);
@@ -109,7 +113,7 @@ static kt_status describe(const struct kt_trace *trace, const struct kt_step_tim
         kt_prose_add(prose, ",");
     kt_prose_add(prose, step == &times->worst ? " is the worst at %s" : " takes %s",
                  kt_show_duration((double)step->total_ns).text);
-    return exceeds(times, step, NOTABLE) ? explain(trace, times, step, prose, is_compute) : KT_OK;
+    return exceeds(times, step, NOTABLE) ? explain(trace, times, step, prose, cause) : KT_OK;
 }
 
 static kt_status tell(const struct kt_trace *trace, const struct kt_step_times *times,
@@ -117,7 +121,7 @@ static kt_status tell(const struct kt_trace *trace, const struct kt_step_times *
 {
     const struct kt_step_rule *rule = times->rule;
     const struct kt_step *later = &times->worst_later;
-    kt_status status = describe(trace, times, &times->worst, &out->detail, &out->is_compute);
+    kt_status status = describe(trace, times, &times->worst, &out->detail, &out->cause);
     kt_prose_add(&out->overview, "%s ", kt_show_count(times->count).text);
     kt_prose_add_named(&out->overview, "steps of", rule->patterns ? rule->patterns : rule->name);
     kt_prose_add(&out->overview, ": %s.", out->detail.text);
@@ -129,7 +133,7 @@ static kt_status tell(const struct kt_trace *trace, const struct kt_step_times *
     if (later->process_id == times->worst.process_id && later->range_id == times->worst.range_id)
         return KT_OK;
     out->detail = (struct kt_prose){0};
-    return describe(trace, times, later, &out->detail, &out->is_compute);
+    return describe(trace, times, later, &out->detail, &out->cause);
 }
 
 kt_status kt_step_story_tell(const struct kt_trace *trace, const char *step,

@@ -143,6 +143,33 @@ def test_a_slow_kernel_explains_the_worst_step(tmp_path):
     ) in said(trace)
 
 
+@pytest.mark.parametrize(
+    "kind, tid, call, blamed, advice",
+    [
+        ("tracer_stall", 100, None, "overhead 'tracer_stall'", "Tracing took this time"),
+        ("cupti", 100, "launch", "overhead 'cupti'", "Tracing took this time"),
+        ("jit", 100, "launch", "overhead 'jit'", "Compile and load"),
+        ("jit", 101, "launch", "overhead 'jit'", "Compile and load"),
+        ("module_load", 100, "launch", "overhead 'module_load'", "Compile and load"),
+        ("command_buffer_full", 100, "launch", "call 'launch'", "Make its extra work rarer"),
+        ("cupti", 101, None, "range 'fault'", "Make its extra work rarer"),
+    ],
+)
+def test_an_overhead_explains_the_step_that_it_held_up(tmp_path, kind, tid, call, blamed, advice):
+    def hold_up(program, step):
+        if step == 6:
+            start, end = program.now + US, program.now + 30 * MS - US
+            program.forge.add("overhead", tid=tid, start=start, end=end, kind=kind)
+            if call:
+                program.forge.call(call, start - 1, end + 1, tid=tid)
+            program.host(30 * MS)
+
+    trace = Program().steps(hold_up).write(tmp_path)
+    (slow,) = (row for row in trace.view("finding") if row["kind"] == "slow_step")
+    assert f"with 30.0 ms more in {blamed}" in slow["detail"]
+    assert slow["advice"].startswith(advice)
+
+
 def host_steps(path, excess, skip=0, name="step"):
     """300 steps of 5 ms and no device, after a long start. Step 25 is slow."""
     forge, now = Forge().process(end=100_000 * MS, uuid=None, on=int(not skip)), 90_000 * MS
@@ -213,6 +240,20 @@ def test_a_straggler_takes_its_time_from_the_range(tmp_path):
     straggler, host = found(busy_job().write(tmp_path / "t"))
     assert straggler == about("straggler", "rank 2", 19 * 20 * MS)
     assert host == about("slow_host", "load", 20 * 22 * MS - straggler[2])
+
+
+@pytest.mark.parametrize("in_call", [False, True])
+def test_a_rank_that_the_tracer_holds_up_is_not_blamed_for_it(tmp_path, in_call):
+    job = Job(4)
+    for _ in range(20):
+        start, end = job[2].clock(job[2].now + US), job[2].clock(job[2].now + 20 * MS + US)
+        job[2].forge.add("overhead", tid=102, start=start, end=end, kind="tracer_stall")
+        if in_call:
+            job[2].forge.call("launch", start - 1, end + 1)
+        job.steps(1, slow=[2])
+    trace = job.write(tmp_path / "t")
+    assert "It spends 20.0 ms more a step in overhead 'tracer_stall'." in said(trace)
+    assert trace.view("finding")[0]["advice"].startswith("Tracing took this time")
 
 
 @pytest.mark.parametrize("width", [80, 100])
