@@ -12,8 +12,10 @@
 
 enum {
     MOST_OPEN = 1 << 18,
-    /* Some notes fall within a snapshot that another process asked for. */
-    NOTES_PER_SNAPSHOT = 4,
+    /* Some bursts fall within a snapshot that another process asked for. */
+    BURSTS_PER_SNAPSHOT = 4,
+    /* Each is a file. After so many, a range must be twice as long as any before it. */
+    NOTES_PER_BURST = 16,
 };
 
 struct rule {
@@ -23,13 +25,19 @@ struct rule {
 
 static struct {
     KT_VECTOR(struct rule) rules;
-    uint64_t least_ns, most_notes;
+    uint64_t least_ns, most_bursts;
 } settings = {.least_ns = UINT64_MAX};
+
+/* The slow ranges around a first one. Only the keeper learns which of them its snapshot holds. */
+struct burst {
+    uint64_t from_ns, to_ns, notes, longest_ns;
+};
 
 static struct watch {
     struct kt_open_ranges open;
     uint64_t quick_ticks; /* no rule applies to a range this short */
-    uint64_t notes, covered_from_ns, covered_to_ns;
+    uint64_t notes, bursts;
+    struct burst burst;
 } watch;
 
 bool kt_slow_ranges_init(void)
@@ -44,7 +52,7 @@ bool kt_slow_ranges_init(void)
         *rule = (struct rule){limit_ns, space + 1};
         settings.least_ns = KT_MIN(settings.least_ns, limit_ns);
     }
-    settings.most_notes = (uint64_t)kt_setting_number(KT_ENV_SNAPSHOTS, 0) * NOTES_PER_SNAPSHOT;
+    settings.most_bursts = (uint64_t)kt_setting_number(KT_ENV_SNAPSHOTS, 0) * BURSTS_PER_SNAPSHOT;
     return settings.rules.count > 0;
 }
 
@@ -71,22 +79,31 @@ static KT_COLD void judge(const struct kt_range_pair *pair, const char *stream_p
         watch.quick_ticks = pair->end - pair->start;
     uint32_t id = kt_range_as_edge(pair->begin).name;
     const char *name = id ? kt_name_text(id) : kt_range_text(pair->begin);
-    bool is_covered = note.start_ns >= watch.covered_from_ns && note.end_ns <= watch.covered_to_ns;
-    const struct rule *rule = name && !is_covered ? find_rule(name, duration_ns) : NULL;
+    struct burst *burst = &watch.burst;
+    bool is_in_burst = note.start_ns >= burst->from_ns && note.end_ns <= burst->to_ns;
+    if (is_in_burst && burst->notes >= NOTES_PER_BURST && duration_ns / 2 < burst->longest_ns)
+        return;
+    const struct rule *rule = name ? find_rule(name, duration_ns) : NULL;
     if (!rule)
         return;
     note.limit_ns = rule->limit_ns;
     note.flushed_ns = kt_clock_ns(CLOCK_MONOTONIC);
     memcpy(note.name, name, kt_utf8_prefix(name, strlen(name), sizeof note.name - 1));
-    watch.covered_from_ns = note.start_ns - KT_MIN(note.start_ns, (uint64_t)KT_SNAPSHOT_MARGIN_NS);
-    watch.covered_to_ns = note.end_ns + KT_SNAPSHOT_MARGIN_NS;
+    if (!is_in_burst) {
+        const uint64_t margin_ns = KT_SNAPSHOT_MARGIN_NS;
+        *burst = (struct burst){note.start_ns - KT_MIN(note.start_ns, margin_ns),
+                                note.end_ns + margin_ns};
+        watch.bursts++;
+    }
+    burst->notes++;
+    burst->longest_ns = KT_MAX(burst->longest_ns, duration_ns);
     kt_slow_note_write(stream_path, ++watch.notes, &note);
     kt_sources_nudge();
 }
 
 void kt_slow_ranges_take(const struct kt_record *record, const char *stream_path)
 {
-    if (watch.notes >= settings.most_notes)
+    if (watch.bursts >= settings.most_bursts)
         return;
     const uint64_t *series = kt_record_series(record);
     struct kt_range_pair pair;

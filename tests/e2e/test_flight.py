@@ -290,6 +290,27 @@ def test_ranks_that_are_slow_together_share_a_snapshot(tmp_path):
     assert not any(snapshot.sql("select * from losses") for snapshot in snapshots)
 
 
+def saved_steps(trace):
+    """For each snapshot, the names of the steps that ended in it."""
+    query = "select name from ranges where name glob 'step*' and duration_ns order by start_ns"
+    return [Trace(folder).column(query) for folder in sorted(trace.path.glob("snapshots/*"))]
+
+
+@pytest.mark.parametrize("rest", [0, 3200])
+def test_a_slow_range_that_a_narrowed_snapshot_leaves_out_gets_its_own(record, rest):
+    options = ["--max-size", "8M", "--snapshots", "40", "--snapshot-when", "step*>50ms"]
+    trace = record(FLIGHT, "twice", 10000, rest, options=options)
+    assert saved_steps(trace) == [["step one"], ["step two"]]
+
+
+def test_slow_ranges_share_a_snapshot_that_holds_them(record):
+    trace = record(
+        FLIGHT, "twice", 0, options=["--max-size", "8M", "--snapshot-when", "step*>50ms"]
+    )
+    if trace.value("select max(end_ns) - min(end_ns) from ranges") < 0.9e9:
+        assert saved_steps(trace) == [["step one", "step two"]]
+
+
 def test_a_snapshot_waits_for_the_device_work_of_its_range(record):
     trace = record(FLIGHT, "late", 2700, options=["--snapshot-when", "step>300ms"])
     query = "select r.name, k.end_ns - r.end_ns from kernels k join ranges r using (range_id)"

@@ -15,6 +15,8 @@
 /* By then, the sources have reported the device work that had finished. */
 #define FLUSH_NS KT_SECOND
 #define LONGEST_WAIT_NS (30 * KT_SECOND)
+/* Times are converted twice on their way here. */
+#define SLACK_NS (100 * KT_MICROSECOND)
 
 enum {
     LENGTHS_BEFORE = 3, /* so that a long range has others to be compared with */
@@ -25,7 +27,15 @@ enum {
 /* The runners of a job share its snapshots through a file for each number. */
 struct claim {
     char boot_id[64];
-    uint64_t from_ns, to_ns;
+    struct kt_slow_note note;
+    uint64_t from_ns, to_ns; /* what was saved */
+    uint64_t is_settled;     /* until then, the stretch may still shrink */
+};
+
+enum coverage {
+    UNCOVERED,
+    UNDECIDED,
+    COVERED,
 };
 
 /* Each shrinking takes three quarters of the margins. The last ones also halve the range. */
@@ -43,47 +53,94 @@ static struct kt_snapshot_request stretch_of(const struct kt_slow_note *note, un
     };
 }
 
-static bool covers(const char *path, const struct claim *own, const struct kt_slow_note *note)
+static bool lies_within(const struct kt_slow_note *note, uint64_t from_ns, uint64_t to_ns)
 {
-    struct claim other;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_whole = false;
-    /* Ranks tend to be slow in the same step, so its runner may be just writing it. */
-    for (int i = 0; fd >= 0 && i < CLAIM_READS; i++, usleep(1000))
-        if ((is_whole = kt_read_at(fd, &other, sizeof other, 0)))
-            break;
-    if (fd >= 0)
-        close(fd);
-    return is_whole && !memcmp(other.boot_id, own->boot_id, sizeof other.boot_id) &&
-           other.from_ns <= note->start_ns && note->end_ns <= other.to_ns;
+    return from_ns <= note->start_ns && note->end_ns <= to_ns;
 }
 
-/* 0 when none is left, or an earlier one has the range. */
-static uint64_t claim_number(const struct kt_slow_snapshots *snapshots,
-                             const struct kt_slow_note *note)
+/* Ranks that are slow in the same step share a snapshot, however narrow it gets. */
+static bool is_same_step(const struct kt_slow_note *note, const struct kt_slow_note *other)
+{
+    uint64_t start = KT_MAX(note->start_ns, other->start_ns);
+    uint64_t end = KT_MIN(note->end_ns, other->end_ns);
+    return note->pid != other->pid && end >= start + (note->end_ns - note->start_ns) / 2;
+}
+
+static enum coverage coverage_by(const struct claim *claim, const char *boot_id,
+                                 const struct kt_slow_note *note)
+{
+    struct kt_snapshot_request widest = stretch_of(&claim->note, 0);
+    if (strncmp(claim->boot_id, boot_id, sizeof claim->boot_id - 1) != 0 ||
+        !lies_within(note, widest.from_ns, widest.to_ns))
+        return UNCOVERED;
+    if (is_same_step(note, &claim->note))
+        return COVERED;
+    if (!claim->is_settled)
+        return UNDECIDED;
+    return lies_within(note, claim->from_ns, claim->to_ns) ? COVERED : UNCOVERED;
+}
+
+static enum coverage read_coverage(const char *path, const char *boot_id,
+                                   const struct kt_slow_note *note)
+{
+    enum coverage coverage = UNCOVERED;
+    /* Ranks tend to be slow together, so its runner may be just writing it, or its snapshot. */
+    for (int i = 0; i < CLAIM_READS; i++, usleep(1000)) {
+        struct claim claim;
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            break;
+        bool is_whole = kt_read_at(fd, &claim, sizeof claim, 0);
+        close(fd);
+        if (is_whole && (coverage = coverage_by(&claim, boot_id, note)) != UNDECIDED)
+            break;
+    }
+    return coverage;
+}
+
+static void claim_path(const struct kt_slow_snapshots *snapshots, uint64_t number,
+                       char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/%s-%" PRIu64 ".snapshot", snapshots->trace, snapshots->tag,
+             number);
+}
+
+static bool write_claim(const char *path, int flags, struct claim claim)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (fd < 0)
+        return false;
+    struct kt_identity_text text;
+    snprintf(claim.boot_id, sizeof claim.boot_id, "%s", kt_identify_self(&text).boot_id);
+    kt_write_at(fd, &claim, sizeof claim, 0);
+    close(fd);
+    return true;
+}
+
+/* Gives `due` a number, unless none is left or an earlier one has the range. False when it should
+ * wait to learn that. */
+static bool claim_number(struct kt_slow_snapshots *snapshots, struct kt_due_snapshot *due,
+                         bool may_wait)
 {
     struct kt_identity_text text;
-    struct kt_snapshot_request stretch = stretch_of(note, 0);
-    struct claim claim = {.from_ns = stretch.from_ns, .to_ns = stretch.to_ns};
-    snprintf(claim.boot_id, sizeof claim.boot_id, "%s", kt_identify_self(&text).boot_id);
+    const char *boot_id = kt_identify_self(&text).boot_id;
     for (uint64_t number = 1; number <= snapshots->most; number++) {
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s-%" PRIu64 ".snapshot", snapshots->trace, snapshots->tag,
-                 number);
-        int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd >= 0) {
-            kt_write_at(fd, &claim, sizeof claim, 0);
-            close(fd);
-            return number;
+        claim_path(snapshots, number, path);
+        if (write_claim(path, O_CREAT | O_EXCL, (struct claim){.note = due->note})) {
+            due->number = number;
+            return true;
         }
         if (errno != EEXIST) {
             kt_warn("no snapshot of a slow range: %s: %s", path, strerror(errno));
-            break;
+            return true;
         }
-        if (covers(path, &claim, note))
-            break;
+        enum coverage coverage = read_coverage(path, boot_id, &due->note);
+        if (coverage == COVERED || (coverage == UNDECIDED && may_wait))
+            return coverage == COVERED;
     }
-    return 0;
+    snapshots->are_all_claimed = true;
+    return true;
 }
 
 static int compare_ends(const void *a, const void *b)
@@ -104,12 +161,11 @@ static void read_notes(struct kt_slow_snapshots *snapshots)
     kt_paths_free(&paths);
     if (notes.count)
         qsort(notes.items, notes.count, sizeof *notes.items, compare_ends);
-    for (size_t i = 0; i < notes.count; i++) {
+    for (size_t i = 0; i < notes.count && !snapshots->are_all_claimed; i++) {
         const struct kt_slow_note *note = &notes.items[i];
-        uint64_t number = claim_number(snapshots, note);
-        struct kt_due_snapshot *due = number ? kt_vector_push(&snapshots->due) : NULL;
+        struct kt_due_snapshot *due = kt_vector_push(&snapshots->due);
         if (due)
-            *due = (struct kt_due_snapshot){*note, number, stretch_of(note, 0).to_ns + FLUSH_NS};
+            *due = (struct kt_due_snapshot){*note, .due_ns = stretch_of(note, 0).to_ns + FLUSH_NS};
     }
     kt_vector_free(&notes);
 }
@@ -125,23 +181,48 @@ static bool take(const struct kt_slow_snapshots *snapshots, const struct kt_due_
              kt_show_duration((double)(note->end_ns - note->start_ns)).text, note->pid,
              kt_show_duration((double)note->limit_ns).text);
     struct kt_snapshot_result result = {.too_large = true};
+    struct kt_snapshot_request request = {0};
     kt_status status = KT_OK;
     for (unsigned i = 0; i <= SHRINKINGS && status == KT_OK && result.too_large; i++) {
-        struct kt_snapshot_request request = stretch_of(note, i);
+        request = stretch_of(note, i);
         request.name = name;
         request.reason = reason;
-        /* Times are converted twice on their way here, so the range's end needs some slack. */
-        request.to_ns =
-            KT_MAX(KT_MIN(request.to_ns, latest_ns), note->end_ns + 100 * KT_MICROSECOND);
+        request.to_ns = KT_MAX(KT_MIN(request.to_ns, latest_ns), note->end_ns + SLACK_NS);
         request.most_bytes = snapshots->most_bytes;
         request.finished_ns = may_wait ? note->end_ns : 0;
         status = kt_snapshot_take(snapshots->trace, &request, &result);
     }
-    if (status != KT_OK || result.too_large)
+    bool has_failed = status != KT_OK || result.too_large;
+    if (!has_failed && result.too_early)
+        return false;
+    if (has_failed)
         kt_warn("no snapshot %s of a slow range: %s", name,
                 status != KT_OK ? kt_message()
                                 : "it needs a larger --max-size, or fewer --snapshots");
-    return status != KT_OK || !result.too_early;
+    char path[PATH_MAX];
+    claim_path(snapshots, due->number, path);
+    write_claim(
+        path, 0,
+        (struct claim){
+            .note = *note, request.from_ns, has_failed ? 0 : request.to_ns, .is_settled = true});
+    return true;
+}
+
+/* False when it must be served again. */
+static bool serve(struct kt_slow_snapshots *snapshots, struct kt_due_snapshot *due, bool is_hurried,
+                  bool is_final)
+{
+    uint64_t now = kt_clock_ns(CLOCK_MONOTONIC);
+    if (!due->number && snapshots->are_all_claimed)
+        return true;
+    if (!is_hurried && now < due->due_ns)
+        return false;
+    due->due_ns = now + FLUSH_NS;
+    bool may_wait = !is_hurried && now < due->note.end_ns + LONGEST_WAIT_NS;
+    if (!due->number && !claim_number(snapshots, due, may_wait))
+        return false;
+    uint64_t latest_ns = is_final ? now : KT_MAX(now - FLUSH_NS, due->note.flushed_ns);
+    return !due->number || take(snapshots, due, latest_ns, may_wait);
 }
 
 void kt_slow_snapshots_serve(struct kt_slow_snapshots *snapshots, uint64_t rescue_ns)
@@ -149,22 +230,17 @@ void kt_slow_snapshots_serve(struct kt_slow_snapshots *snapshots, uint64_t rescu
     if (!snapshots->most)
         return;
     read_notes(snapshots);
-    size_t kept = 0;
-    for (size_t i = 0; i < snapshots->due.count; i++) {
-        struct kt_due_snapshot due = snapshots->due.items[i];
-        uint64_t now = kt_clock_ns(CLOCK_MONOTONIC);
-        /* It gives up most of what came before the range, to wait for what comes after. */
-        bool is_hurried = stretch_of(&due.note, 2).from_ns < rescue_ns;
-        uint64_t flushed_ns = KT_MAX(now - FLUSH_NS, due.note.flushed_ns);
-        if (is_hurried || now >= due.due_ns) {
-            if (take(snapshots, &due, rescue_ns == UINT64_MAX ? now : flushed_ns,
-                     !is_hurried && now < due.note.end_ns + LONGEST_WAIT_NS))
-                continue;
-            due.due_ns = now + FLUSH_NS;
-        }
-        snapshots->due.items[kept++] = due;
-    }
-    snapshots->due.count = kept;
+    struct kt_due_snapshot *due = snapshots->due.items;
+    size_t count = snapshots->due.count, hurried = count, served = 0;
+    /* It gives up most of what came before the range, to wait for what comes after. */
+    while (hurried && stretch_of(&due[hurried - 1].note, 2).from_ns >= rescue_ns)
+        hurried--;
+    while (served < count &&
+           serve(snapshots, &due[served], served < hurried, rescue_ns == UINT64_MAX))
+        served++;
+    if (served)
+        memmove(due, due + served, (count - served) * sizeof *due);
+    snapshots->due.count = count - served;
 }
 
 uint64_t kt_slow_snapshots_oldest(const struct kt_slow_snapshots *snapshots)

@@ -7,13 +7,15 @@
 
 struct kt_due_snapshot {
     struct kt_slow_note note;
-    uint64_t number, due_ns;
+    uint64_t number; /* 0 until it has claimed one */
+    uint64_t due_ns;
 };
 
 struct kt_slow_snapshots {
     const char *trace, *tag, *mark;
     uint64_t most, most_bytes; /* in the whole job, and for each; 0 bytes for any size */
-    KT_VECTOR(struct kt_due_snapshot) due;
+    KT_VECTOR(struct kt_due_snapshot) due; /* served in turn: each may hold those after it */
+    bool are_all_claimed;
 };
 
 /* Reads new notes. Takes the snapshots whose time has come, and those that need data from before

@@ -292,6 +292,18 @@ static void slow(void)
     wait(NULL);
 }
 
+/* Two slow steps within a second, and `first` marks before, between and after them. */
+static void twice(void)
+{
+    for (int round = 0; round < 3; round++) {
+        for (long i = 0; i < first; i++)
+            noise();
+        if (round < 2)
+            range(round ? "step two" : "step one", 60000);
+    }
+    usleep((useconds_t)second * 1000);
+}
+
 /* The kernel of a slow range is held back for `first` ms after the range has ended. */
 static void late(void)
 {
@@ -337,7 +349,7 @@ int main(int argc, char **argv)
         {"orphan", orphan},   {"endless", endless}, {"ticks", ticks},
         {"slow", slow},       {"late", late},       {"stuck", stuck},
         {"gentle", gentle},   {"paused", paused},   {"busily", paused_busily},
-        {"windows", windows},
+        {"windows", windows}, {"twice", twice},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
