@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/internal.h"
 #include "core/pool.h"
+#include "core/slow_ranges.h"
 
 enum {
     PRODUCER_PAGE_BYTES = 16 << 10
@@ -100,6 +101,7 @@ static void note_stall(struct kt_producer *producer, uint64_t start)
     *record = (struct kt_overhead_record){kt_head(KT_RECORD_OVERHEAD, 0, sizeof *record), start,
                                           kt_ticks(), 0, KT_OVERHEAD_TRACER_STALL};
     producer->next += sizeof *record;
+    kt_slow_ranges_excuse(producer->tid, start, record->end);
 }
 
 static void *reserve(size_t size)

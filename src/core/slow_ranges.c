@@ -16,6 +16,7 @@ enum {
     BURSTS_PER_SNAPSHOT = 4,
     /* Each is a file. After so many, a range must be twice as long as any before it. */
     NOTES_PER_BURST = 16,
+    KEPT_STALLS = 1024,
 };
 
 struct rule {
@@ -39,6 +40,16 @@ static struct watch {
     uint64_t notes, bursts;
     struct burst burst;
 } watch;
+
+/* The latest ones, in a ring. One that is overwritten while it is read misjudges a range at worst.
+ */
+static struct {
+    _Atomic uint64_t count;
+    struct stall {
+        _Atomic uint64_t start, end;
+        _Atomic uint32_t tid; /* 0 while the times change */
+    } items[KEPT_STALLS];
+} stalls;
 
 bool kt_slow_ranges_init(void)
 {
@@ -70,6 +81,35 @@ static const struct rule *find_rule(const char *raw_name, uint64_t duration_ns)
     return found;
 }
 
+void kt_slow_ranges_excuse(uint32_t tid, uint64_t start, uint64_t end)
+{
+    if (!settings.rules.count)
+        return;
+    struct stall *stall = &stalls.items[stalls.count++ % KEPT_STALLS];
+    stall->tid = 0;
+    stall->start = start;
+    stall->end = end;
+    stall->tid = tid;
+}
+
+static uint64_t stalled_ns(const struct kt_range_pair *pair)
+{
+    uint64_t count = stalls.count, until = pair->end, ticks = 0;
+    /* The newest first, since a stall may lie within one that ends later. */
+    for (uint64_t age = 1; age <= KT_MIN(count, (uint64_t)KEPT_STALLS) && until > pair->start;
+         age++) {
+        const struct stall *stall = &stalls.items[(count - age) % KEPT_STALLS];
+        if (stall->tid != pair->begin->tid)
+            continue;
+        uint64_t start = stall->start, end = stall->end;
+        start = KT_MAX(start, pair->start);
+        end = KT_MIN(end, until);
+        ticks += end > start ? end - start : 0;
+        until = KT_MIN(until, start);
+    }
+    return ticks ? kt_ticks_to_ns(pair->start + ticks) - kt_ticks_to_ns(pair->start) : 0;
+}
+
 static KT_COLD void judge(const struct kt_range_pair *pair, const char *stream_path)
 {
     struct kt_slow_note note = {kt_ticks_to_ns(pair->start), kt_ticks_to_ns(pair->end),
@@ -84,6 +124,8 @@ static KT_COLD void judge(const struct kt_range_pair *pair, const char *stream_p
     if (is_in_burst && burst->notes >= NOTES_PER_BURST && duration_ns / 2 < burst->longest_ns)
         return;
     const struct rule *rule = name ? find_rule(name, duration_ns) : NULL;
+    if (rule)
+        rule = find_rule(name, duration_ns - KT_MIN(stalled_ns(pair), duration_ns));
     if (!rule)
         return;
     note.limit_ns = rule->limit_ns;
@@ -121,4 +163,5 @@ void kt_slow_ranges_take(const struct kt_record *record, const char *stream_path
 void kt_slow_ranges_forked(void)
 {
     watch = (struct watch){0};
+    stalls.count = 0;
 }

@@ -311,6 +311,16 @@ def test_slow_ranges_share_a_snapshot_that_holds_them(record):
         assert saved_steps(trace) == [["step one", "step two"]]
 
 
+def test_a_range_that_is_slow_only_through_a_stall_asks_for_no_snapshot(record):
+    """With no keeper to make room, the program waits for seconds."""
+    rule = [f"KERNTRACE_SNAPSHOT_WHEN={4 * 10**9} step", "KERNTRACE_SNAPSHOTS=1"]
+    trace = record(*UNKEPT, "KERNTRACE_MAX_SIZE=300000", *rule, FLIGHT, "flood", 500_000)
+    length = trace.value("select duration_ns from ranges")
+    stalled = trace.value("select sum(duration_ns) from overheads where kind = 'tracer_stall'")
+    assert length > 4e9
+    assert length - stalled > 3.9e9 or not list(trace.path.glob("*.slow"))
+
+
 def test_a_snapshot_waits_for_the_device_work_of_its_range(record):
     trace = record(FLIGHT, "late", 2700, options=["--snapshot-when", "step>300ms"])
     query = "select r.name, k.end_ns - r.end_ns from kernels k join ranges r using (range_id)"

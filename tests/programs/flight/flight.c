@@ -304,6 +304,15 @@ static void twice(void)
     usleep((useconds_t)second * 1000);
 }
 
+/* One step of `first` marks. */
+static void flood(void)
+{
+    kt_range_push(NULL, "step");
+    for (long i = 0; i < first; i++)
+        noise();
+    kt_range_pop(NULL);
+}
+
 /* The kernel of a slow range is held back for `first` ms after the range has ended. */
 static void late(void)
 {
@@ -349,7 +358,7 @@ int main(int argc, char **argv)
         {"orphan", orphan},   {"endless", endless}, {"ticks", ticks},
         {"slow", slow},       {"late", late},       {"stuck", stuck},
         {"gentle", gentle},   {"paused", paused},   {"busily", paused_busily},
-        {"windows", windows}, {"twice", twice},
+        {"windows", windows}, {"twice", twice},     {"flood", flood},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
