@@ -6,9 +6,9 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "core/internal.h"
-#include "schema/range_name.h"
 #include "store/open_ranges.h"
 #include "store/slow_note.h"
+#include "store/slow_rules.h"
 
 enum {
     MOST_OPEN = 1 << 18,
@@ -19,15 +19,10 @@ enum {
     KEPT_STALLS = 1024,
 };
 
-struct rule {
-    uint64_t limit_ns;
-    const char *pattern;
-};
-
 static struct {
-    KT_VECTOR(struct rule) rules;
-    uint64_t least_ns, most_bursts;
-} settings = {.least_ns = UINT64_MAX};
+    struct kt_slow_rules rules;
+    uint64_t most_bursts;
+} settings;
 
 /* The slow ranges around a first one. Only the keeper learns which of them its snapshot holds. */
 struct burst {
@@ -53,32 +48,9 @@ static struct {
 
 bool kt_slow_ranges_init(void)
 {
-    char *rest = (char *)kt_setting_copy(KT_ENV_SNAPSHOT_WHEN);
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        char *space;
-        uint64_t limit_ns = strtoull(line, &space, 10);
-        struct rule *rule = *space == ' ' ? kt_vector_push(&settings.rules) : NULL;
-        if (!rule)
-            continue;
-        *rule = (struct rule){limit_ns, space + 1};
-        settings.least_ns = KT_MIN(settings.least_ns, limit_ns);
-    }
+    settings.rules = kt_slow_rules_parse((char *)kt_setting_copy(KT_ENV_SNAPSHOT_WHEN));
     settings.most_bursts = (uint64_t)kt_setting_number(KT_ENV_SNAPSHOTS, 0) * BURSTS_PER_SNAPSHOT;
     return settings.rules.count > 0;
-}
-
-static const struct rule *find_rule(const char *raw_name, uint64_t duration_ns)
-{
-    char *name = strndup(raw_name, kt_range_name_length(raw_name, strlen(raw_name)));
-    const struct rule *found = NULL;
-    for (size_t i = 0; name && !found && i < settings.rules.count; i++) {
-        const struct rule *rule = &settings.rules.items[i];
-        if (duration_ns > rule->limit_ns &&
-            (kt_patterns_match(rule->pattern, name) || kt_patterns_match(rule->pattern, raw_name)))
-            found = rule;
-    }
-    free(name);
-    return found;
 }
 
 void kt_slow_ranges_excuse(uint32_t tid, uint64_t start, uint64_t end)
@@ -95,17 +67,11 @@ void kt_slow_ranges_excuse(uint32_t tid, uint64_t start, uint64_t end)
 static uint64_t stalled_ns(const struct kt_range_pair *pair)
 {
     uint64_t count = stalls.count, until = pair->end, ticks = 0;
-    /* The newest first, since a stall may lie within one that ends later. */
     for (uint64_t age = 1; age <= KT_MIN(count, (uint64_t)KEPT_STALLS) && until > pair->start;
          age++) {
         const struct stall *stall = &stalls.items[(count - age) % KEPT_STALLS];
-        if (stall->tid != pair->begin->tid)
-            continue;
-        uint64_t start = stall->start, end = stall->end;
-        start = KT_MAX(start, pair->start);
-        end = KT_MIN(end, until);
-        ticks += end > start ? end - start : 0;
-        until = KT_MIN(until, start);
+        if (stall->tid == pair->begin->tid)
+            ticks += kt_stall_overlap(stall->start, stall->end, pair->start, &until);
     }
     return ticks ? kt_ticks_to_ns(pair->start + ticks) - kt_ticks_to_ns(pair->start) : 0;
 }
@@ -115,7 +81,7 @@ static KT_COLD void judge(const struct kt_range_pair *pair, const char *stream_p
     struct kt_slow_note note = {kt_ticks_to_ns(pair->start), kt_ticks_to_ns(pair->end),
                                 .pid = kt_core_pid()};
     uint64_t duration_ns = KT_MAX(note.end_ns, note.start_ns) - note.start_ns;
-    if (duration_ns < settings.least_ns / 8 * 7)
+    if (duration_ns < settings.rules.least_ns / 8 * 7)
         watch.quick_ticks = pair->end - pair->start;
     uint32_t id = kt_range_as_edge(pair->begin).name;
     const char *name = id ? kt_name_text(id) : kt_range_text(pair->begin);
@@ -123,9 +89,11 @@ static KT_COLD void judge(const struct kt_range_pair *pair, const char *stream_p
     bool is_in_burst = note.start_ns >= burst->from_ns && note.end_ns <= burst->to_ns;
     if (is_in_burst && burst->notes >= NOTES_PER_BURST && duration_ns / 2 < burst->longest_ns)
         return;
-    const struct rule *rule = name ? find_rule(name, duration_ns) : NULL;
+    const struct kt_slow_rule *rule =
+        name ? kt_slow_rules_find(&settings.rules, name, duration_ns) : NULL;
     if (rule)
-        rule = find_rule(name, duration_ns - KT_MIN(stalled_ns(pair), duration_ns));
+        rule = kt_slow_rules_find(&settings.rules, name,
+                                  duration_ns - KT_MIN(stalled_ns(pair), duration_ns));
     if (!rule)
         return;
     note.limit_ns = rule->limit_ns;

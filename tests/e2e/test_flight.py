@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import threading
 
 import pytest
@@ -319,6 +320,16 @@ def test_a_range_that_is_slow_only_through_a_stall_asks_for_no_snapshot(record):
     stalled = trace.value("select sum(duration_ns) from overheads where kind = 'tracer_stall'")
     assert length > 4e9
     assert length - stalled > 3.9e9 or not list(trace.path.glob("*.slow"))
+
+
+@pytest.mark.parametrize(
+    "death, delay", [(signal.SIGABRT, 0), (signal.SIGKILL, 0), (signal.SIGKILL, 600)]
+)
+def test_a_slow_range_just_before_a_death_is_saved_once(tmp_path, death, delay):
+    trace = Trace(tmp_path / "trace")
+    command = run_command(trace, ["--snapshot-when", "step>50ms"], "doomed", death.value, delay)
+    done = execute(*command, status=-death, cwd=tmp_path)
+    assert saved_steps(trace) == [["step"]] and "slow-1: step took" in done.stderr
 
 
 def test_a_snapshot_waits_for_the_device_work_of_its_range(record):

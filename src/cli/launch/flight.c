@@ -186,7 +186,7 @@ void kt_flight_finish(void)
     const struct kt_bounds *bounds = &flight.keeper.bounds;
     if (!bounds->mark)
         return;
-    kt_slow_snapshots_serve(&flight.snapshots, UINT64_MAX);
+    kt_slow_snapshots_finish(&flight.snapshots, kt_setting(KT_ENV_SNAPSHOT_WHEN));
     trim();
     uint64_t bytes = kt_keeper_measure(&flight.keeper).bytes;
     if (bounds->bytes && bytes > bounds->bytes)

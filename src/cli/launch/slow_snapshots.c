@@ -9,6 +9,7 @@
 
 #include "analysis/units.h"
 #include "base/file.h"
+#include "cli/launch/last_ranges.h"
 #include "store/identity.h"
 #include "store/snapshot.h"
 
@@ -66,6 +67,13 @@ static bool is_same_step(const struct kt_slow_note *note, const struct kt_slow_n
     return note->pid != other->pid && end >= start + (note->end_ns - note->start_ns) / 2;
 }
 
+/* Of a killed process, a range may be noted twice. */
+static bool is_same_range(const struct kt_slow_note *note, const struct kt_slow_note *other)
+{
+    return note->pid == other->pid && !strncmp(note->name, other->name, sizeof note->name) &&
+           lies_within(note, other->start_ns - SLACK_NS, other->end_ns + SLACK_NS);
+}
+
 static enum coverage coverage_by(const struct claim *claim, const char *boot_id,
                                  const struct kt_slow_note *note)
 {
@@ -73,7 +81,7 @@ static enum coverage coverage_by(const struct claim *claim, const char *boot_id,
     if (strncmp(claim->boot_id, boot_id, sizeof claim->boot_id - 1) != 0 ||
         !lies_within(note, widest.from_ns, widest.to_ns))
         return UNCOVERED;
-    if (is_same_step(note, &claim->note))
+    if (is_same_step(note, &claim->note) || is_same_range(note, &claim->note))
         return COVERED;
     if (!claim->is_settled)
         return UNDECIDED;
@@ -149,25 +157,49 @@ static int compare_ends(const void *a, const void *b)
                       ((const struct kt_slow_note *)b)->end_ns);
 }
 
+/* Frees them. */
+static void enqueue(struct kt_slow_snapshots *snapshots, kt_slow_notes *notes)
+{
+    if (notes->count)
+        qsort(notes->items, notes->count, sizeof *notes->items, compare_ends);
+    for (size_t i = 0; i < notes->count && !snapshots->are_all_claimed; i++) {
+        const struct kt_slow_note *note = &notes->items[i];
+        struct kt_due_snapshot *due = kt_vector_push(&snapshots->due);
+        if (due)
+            *due = (struct kt_due_snapshot){*note, .due_ns = stretch_of(note, 0).to_ns + FLUSH_NS};
+    }
+    kt_vector_free(notes);
+}
+
 static void read_notes(struct kt_slow_snapshots *snapshots)
 {
     struct kt_paths paths;
-    KT_VECTOR(struct kt_slow_note) notes = {0};
+    kt_slow_notes notes = {0};
     if (kt_folder_list(snapshots->trace, KT_SLOW_NOTE_SUFFIX, &paths) != KT_OK)
         return;
     for (size_t i = 0; i < paths.count && kt_vector_reserve(&notes, i + 1); i++)
         if (strstr(basename(paths.items[i]), snapshots->mark))
             notes.count += kt_slow_note_take(paths.items[i], &notes.items[notes.count]);
     kt_paths_free(&paths);
-    if (notes.count)
-        qsort(notes.items, notes.count, sizeof *notes.items, compare_ends);
-    for (size_t i = 0; i < notes.count && !snapshots->are_all_claimed; i++) {
-        const struct kt_slow_note *note = &notes.items[i];
-        struct kt_due_snapshot *due = kt_vector_push(&snapshots->due);
-        if (due)
-            *due = (struct kt_due_snapshot){*note, .due_ns = stretch_of(note, 0).to_ns + FLUSH_NS};
-    }
-    kt_vector_free(&notes);
+    enqueue(snapshots, &notes);
+}
+
+static kt_status read_last_ranges(struct kt_slow_snapshots *snapshots, const char *path,
+                                  const struct kt_slow_rules *rules)
+{
+    struct kt_stream stream;
+    kt_status status = kt_stream_open(path, &stream);
+    if (status != KT_OK)
+        return status;
+    kt_slow_notes notes = {0};
+    status = kt_last_ranges_judge(&stream, rules, &notes);
+    bool was_killed = notes.count;
+    enqueue(snapshots, &notes);
+    for (size_t i = 0; was_killed && i < snapshots->due.count; i++)
+        if (snapshots->due.items[i].note.pid == stream.header.pid)
+            snapshots->due.items[i].alive_ns = stream.header.status.alive.monotonic_ns;
+    kt_stream_close(&stream);
+    return status;
 }
 
 /* False when it should wait for device work. A hurried one ends at `latest_ns`. */
@@ -188,6 +220,9 @@ static bool take(const struct kt_slow_snapshots *snapshots, const struct kt_due_
         request.name = name;
         request.reason = reason;
         request.to_ns = KT_MAX(KT_MIN(request.to_ns, latest_ns), note->end_ns + SLACK_NS);
+        /* A snapshot leaves out a process that was last seen before it begins. */
+        if (due->alive_ns)
+            request.from_ns = KT_MIN(request.from_ns, due->alive_ns - SLACK_NS);
         request.most_bytes = snapshots->most_bytes;
         request.finished_ns = may_wait ? note->end_ns : 0;
         status = kt_snapshot_take(snapshots->trace, &request, &result);
@@ -241,6 +276,29 @@ void kt_slow_snapshots_serve(struct kt_slow_snapshots *snapshots, uint64_t rescu
     if (served)
         memmove(due, due + served, (count - served) * sizeof *due);
     snapshots->due.count = count - served;
+}
+
+void kt_slow_snapshots_finish(struct kt_slow_snapshots *snapshots, const char *rules)
+{
+    if (!rules)
+        return;
+    read_notes(snapshots);
+    char *text = strdup(rules);
+    struct kt_slow_rules parsed = kt_slow_rules_parse(text);
+    struct kt_paths paths = {0};
+    kt_status status = kt_folder_list(snapshots->trace, KT_STREAM_SUFFIX, &paths);
+    for (size_t i = 0; i < paths.count && !snapshots->are_all_claimed; i++) {
+        if (!strstr(basename(paths.items[i]), snapshots->mark))
+            continue;
+        kt_status own = read_last_ranges(snapshots, paths.items[i], &parsed);
+        status = own == KT_OK ? status : own;
+    }
+    if (status != KT_OK)
+        kt_warn("a slow range at the very end may get no snapshot: %s", kt_message());
+    kt_paths_free(&paths);
+    kt_vector_free(&parsed);
+    free(text);
+    kt_slow_snapshots_serve(snapshots, UINT64_MAX);
 }
 
 uint64_t kt_slow_snapshots_oldest(const struct kt_slow_snapshots *snapshots)

@@ -9,6 +9,7 @@ struct kt_due_snapshot {
     struct kt_slow_note note;
     uint64_t number; /* 0 until it has claimed one */
     uint64_t due_ns;
+    uint64_t alive_ns; /* unless 0, its process was killed, and this was its last sign of life */
 };
 
 struct kt_slow_snapshots {
@@ -21,6 +22,10 @@ struct kt_slow_snapshots {
 /* Reads new notes. Takes the snapshots whose time has come, and those that need data from before
  * `rescue_ns`, which is about to go. */
 void kt_slow_snapshots_serve(struct kt_slow_snapshots *snapshots, uint64_t rescue_ns);
+
+/* Once the program has ended: takes those that wait, and those that killed processes could not ask
+ * for. `rules` is as for KT_ENV_SNAPSHOT_WHEN. */
+void kt_slow_snapshots_finish(struct kt_slow_snapshots *snapshots, const char *rules);
 
 /* The earliest time that a waiting snapshot needs, or 0. */
 uint64_t kt_slow_snapshots_oldest(const struct kt_slow_snapshots *snapshots);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -304,6 +305,15 @@ static void twice(void)
     usleep((useconds_t)second * 1000);
 }
 
+/* Dies of the signal `first`, `second` ms after a slow step. */
+static void doomed(void)
+{
+    range("quick", 0);
+    range("step", 60000);
+    usleep((useconds_t)second * 1000);
+    raise((int)first);
+}
+
 /* One step of `first` marks. */
 static void flood(void)
 {
@@ -359,6 +369,7 @@ int main(int argc, char **argv)
         {"slow", slow},       {"late", late},       {"stuck", stuck},
         {"gentle", gentle},   {"paused", paused},   {"busily", paused_busily},
         {"windows", windows}, {"twice", twice},     {"flood", flood},
+        {"doomed", doomed},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
