@@ -304,6 +304,13 @@ def test_a_slow_range_that_a_narrowed_snapshot_leaves_out_gets_its_own(record, r
     assert saved_steps(trace) == [["step one"], ["step two"]]
 
 
+def test_processes_in_one_slow_step_share_even_a_narrowed_snapshot(record):
+    options = ["--max-size", "8M", "--snapshots", "40", "--snapshot-when", "step>50ms"]
+    trace = record(FLIGHT, "together", 2, 1000, options=options)
+    if trace.value("select max(duration_ns) - min(duration_ns) from ranges") < 0.9e9:
+        assert saved_steps(trace) == [["step"]] and "no snapshot" not in trace.done.stderr
+
+
 def test_slow_ranges_share_a_snapshot_that_holds_them(record):
     trace = record(
         FLIGHT, "twice", 0, options=["--max-size", "8M", "--snapshot-when", "step*>50ms"]

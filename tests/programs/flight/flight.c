@@ -305,6 +305,32 @@ static void twice(void)
     usleep((useconds_t)second * 1000);
 }
 
+/* One slow step, in which `first` processes wait for one that takes `second` ms. */
+static void together(void)
+{
+    int ready[2], go[2];
+    if (pipe(ready) != 0 || pipe(go) != 0)
+        exit(1);
+    for (long i = 0; i < first; i++) {
+        if (fork())
+            continue;
+        close(go[1]);
+        kt_range_push(NULL, "step");
+        if (write(ready[1], "", 1) != 1 || read(go[0], &(char){0}, 1) != 0)
+            _exit(1);
+        for (int j = 0; j < 10000; j++)
+            noise();
+        kt_range_pop(NULL);
+        _exit(0);
+    }
+    for (long i = 0; i < first && read(ready[0], &(char){0}, 1) == 1;)
+        i++;
+    range("step", (useconds_t)second * 1000);
+    close(go[1]);
+    while (wait(NULL) > 0)
+        continue;
+}
+
 /* Dies of the signal `first`, `second` ms after a slow step. */
 static void doomed(void)
 {
@@ -363,13 +389,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"steps", steps},     {"mixed", mixed},     {"distinct", distinct},
-        {"work", work},       {"workers", workers}, {"children", children},
-        {"orphan", orphan},   {"endless", endless}, {"ticks", ticks},
-        {"slow", slow},       {"late", late},       {"stuck", stuck},
-        {"gentle", gentle},   {"paused", paused},   {"busily", paused_busily},
-        {"windows", windows}, {"twice", twice},     {"flood", flood},
-        {"doomed", doomed},
+        {"steps", steps},       {"mixed", mixed},     {"distinct", distinct},
+        {"work", work},         {"workers", workers}, {"children", children},
+        {"orphan", orphan},     {"endless", endless}, {"ticks", ticks},
+        {"slow", slow},         {"late", late},       {"stuck", stuck},
+        {"gentle", gentle},     {"paused", paused},   {"busily", paused_busily},
+        {"windows", windows},   {"twice", twice},     {"flood", flood},
+        {"together", together}, {"doomed", doomed},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
