@@ -14,23 +14,29 @@ enum {
 struct pass {
     struct kt_extrapolation *run;
     const struct kt_repetitions *repetitions;
-    double weight;
+    struct kt_ancestor ancestor;
     uint64_t row;                           /* counts through all processes */
     const struct kt_repetition *repetition; /* the row's, or NULL */
+    double weight;                          /* how many that one stands for */
     bool fits;
 };
 
-static const struct kt_repetition *repetition_at(const struct kt_repetitions *all, int64_t ns)
+static double weight_of(const struct kt_repetitions *all)
 {
-    size_t low = 0, high = all->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all->items[middle].start_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
+    return all->count ? (double)all->eligible / (double)all->count : 0;
+}
+
+static void find_repetition(struct pass *pass, int64_t ns)
+{
+    const struct kt_repetitions *all = pass->repetitions;
+    if (pass->ancestor.repetition && ns <= all->inherited.end_ns) {
+        pass->repetition = pass->ancestor.repetition;
+        pass->weight = weight_of(&pass->ancestor.all);
+        return;
     }
-    return low && ns <= all->items[low - 1].end_ns ? &all->items[low - 1] : NULL;
+    size_t begun = kt_repetitions_begun_by(all, ns);
+    pass->repetition = begun && ns <= all->items[begun - 1].end_ns ? &all->items[begun - 1] : NULL;
+    pass->weight = weight_of(all);
 }
 
 static void add(const struct pass *pass, struct kt_sample_sum *sum, int64_t value)
@@ -159,7 +165,7 @@ static kt_status scan_process(const struct kt_trace *trace, int64_t process_id, 
         return status;
     for (const struct kt_row *row; pass->fits && (row = kt_scan_next(scan));) {
         pass->row++;
-        pass->repetition = repetition_at(pass->repetitions, row->submit_ns);
+        find_repetition(pass, row->submit_ns);
         if (!by_range)
             take_named(pass, row);
         else if (row->table != KT_TABLE_RANGES)
@@ -185,14 +191,17 @@ kt_status kt_extrapolation_collect(const struct kt_trace *trace, enum kt_table_i
     for (size_t i = 0; i < count && status == KT_OK; i++) {
         status = kt_trace_repetitions(trace, processes[i].row.process_id, &own);
         for (size_t j = 0; j < own.count; j++) {
-            pass.weight = (double)own.eligible / (double)own.count;
+            pass.weight = weight_of(&own);
             pass.repetition = &own.items[j];
             add(&pass, &out->repetitions, 1);
         }
         if (status == KT_OK)
+            status = kt_ancestor_find(trace, &own, &pass.ancestor);
+        if (status == KT_OK)
             status = scan_process(trace, processes[i].row.process_id, &pass);
         kt_vector_free(&own);
     }
+    kt_vector_free(&pass.ancestor.all);
     return status;
 }
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/estimate.h"
-#include "query/sampling.h"
 
 static void add_process(const struct kt_repetitions *own, struct kt_sample *out)
 {
@@ -17,19 +16,63 @@ static void add_process(const struct kt_repetitions *own, struct kt_sample *out)
         out->obstacle = "repetitions overlap, so the work of each cannot be told";
 }
 
+kt_status kt_ancestor_find(const struct kt_trace *trace, const struct kt_repetitions *child,
+                           struct kt_ancestor *ancestor)
+{
+    const struct kt_inherited_repetition *inherited = &child->inherited;
+    struct kt_repetitions *all = &ancestor->all;
+    kt_status status = KT_OK;
+    ancestor->repetition = NULL;
+    if (!inherited->owner_id)
+        return KT_OK;
+    if (ancestor->process_id != inherited->owner_id) {
+        kt_vector_free(all);
+        ancestor->process_id = inherited->owner_id;
+        status = kt_trace_repetitions(trace, inherited->owner_id, all);
+    }
+    size_t begun = kt_repetitions_begun_by(all, inherited->start_ns);
+    if (begun && all->items[begun - 1].start_ns == inherited->start_ns)
+        ancestor->repetition = &all->items[begun - 1];
+    return status;
+}
+
+static const char *find_fork_obstacle(const struct kt_trace *trace,
+                                      const struct kt_inherited_repetition *inherited,
+                                      const struct kt_ancestor *ancestor)
+{
+    if (inherited->was_recorded && !ancestor->repetition)
+        return "a process was forked in a repetition that its parent did not record to the end";
+    if (!inherited->owner_id)
+        return NULL;
+    if (!kt_trace_process(trace, inherited->owner_id))
+        return "a process was forked in a repetition of one that the cut leaves out";
+    /* As a pool's worker does. It is then recorded for all the repetitions, or for none. */
+    size_t next = kt_repetitions_begun_by(&ancestor->all, inherited->start_ns);
+    if (next < ancestor->all.count && ancestor->all.items[next].end_ns <= inherited->last_ns)
+        return "a process that was forked in one repetition lives through later ones";
+    return NULL;
+}
+
 kt_status kt_sample_describe(const struct kt_trace *trace, struct kt_sample *out)
 {
     *out = (struct kt_sample){0};
     size_t count;
     const struct kt_process_row *processes = kt_trace_rows(trace, KT_TABLE_PROCESSES, &count);
+    struct kt_ancestor ancestor = {0};
     kt_status status = KT_OK;
     for (size_t i = 0; i < count && status == KT_OK; i++) {
         struct kt_repetitions own;
         status = kt_trace_repetitions(trace, processes[i].row.process_id, &own);
         if (own.every)
             add_process(&own, out);
+        if (status == KT_OK)
+            status = kt_ancestor_find(trace, &own, &ancestor);
+        /* One in one is exact, wherever the work belongs. */
+        if (status == KT_OK && own.inherited.exists && own.every > 1 && !out->obstacle)
+            out->obstacle = find_fork_obstacle(trace, &own.inherited, &ancestor);
         kt_vector_free(&own);
     }
+    kt_vector_free(&ancestor.all);
     const struct kt_cut *cut = &kt_trace_info(trace)->cut;
     if (out->every && kt_trace_info(trace)->kept_from_ns)
         out->obstacle = kt_trace_info(trace)->is_snapshot

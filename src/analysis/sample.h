@@ -2,7 +2,7 @@
 #ifndef KT_ANALYSIS_SAMPLE_H
 #define KT_ANALYSIS_SAMPLE_H
 
-#include "query/trace.h"
+#include "query/sampling.h"
 
 /* Over the processes that the cut keeps. */
 struct kt_sample {
@@ -14,6 +14,17 @@ struct kt_sample {
 };
 
 kt_status kt_sample_describe(const struct kt_trace *trace, struct kt_sample *out);
+
+/* A forked child records, or does not, as the repetition did that was open at the fork. So its work
+ * is a part of that one. Zero this first, use it for one child after another, and free `all`. */
+struct kt_ancestor {
+    int64_t process_id;
+    struct kt_repetitions all;
+    const struct kt_repetition *repetition; /* the child's; NULL unless that was recorded */
+};
+
+kt_status kt_ancestor_find(const struct kt_trace *trace, const struct kt_repetitions *child,
+                           struct kt_ancestor *ancestor);
 
 /* Repetitions are dealt into bins by their group's number, which bounds the memory. Ranks record
  * the same ones, and are not independent; they thus share a bin. */

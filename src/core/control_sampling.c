@@ -9,11 +9,20 @@ static _Atomic int64_t open_count;
 
 /* Of the latest repetition to begin. Where they overlap, readers do not use them. */
 static _Atomic uint64_t start, group, permissions;
+static _Atomic uint32_t owner; /* the pid that began it */
 
 static struct sampling {
     _Atomic uint64_t begun, eligible, recorded;
     atomic_bool overlaps;
     uint64_t told; /* the drain thread's */
+    /* What was open at the fork. It counts for its owner, even if this process ends it too. */
+    struct {
+        uint64_t start;
+        uint32_t owner; /* 0 when nothing was */
+        _Atomic int64_t open_count;
+        _Atomic uint64_t end;
+        bool is_told, is_end_told; /* the drain thread's */
+    } inherited;
 } sampling;
 
 void kt_sampling_init(const char *ranges)
@@ -53,10 +62,11 @@ void kt_sampling_begin(void)
 {
     if (!every)
         return;
+    permissions = kt_control_permissions();
+    owner = kt_core_pid();
+    start = kt_ticks();
     if (open_count++)
         sampling.overlaps = true;
-    permissions = kt_control_permissions();
-    start = kt_ticks();
 }
 
 static struct kt_repetition_record counts(void)
@@ -76,6 +86,27 @@ static struct kt_repetition_record counts(void)
     };
 }
 
+static struct kt_repetition_record inheritance(void)
+{
+    struct kt_repetition_record record = counts();
+    record.head.flags |= KT_REPETITION_INHERITED;
+    record.head.tid = sampling.inherited.owner;
+    record.start = sampling.inherited.start;
+    record.end = sampling.inherited.end;
+    return record;
+}
+
+static void end_inherited(bool is_chosen)
+{
+    if (--sampling.inherited.open_count)
+        return;
+    sampling.inherited.end = kt_ticks();
+    /* It tells whose the later work is, so it must survive a kill as that work does. */
+    struct kt_repetition_record record = inheritance();
+    if (is_chosen)
+        kt_emit(&record.head);
+}
+
 bool kt_sampling_is_eligible(void)
 {
     uint64_t now = kt_control_permissions();
@@ -86,7 +117,10 @@ void kt_sampling_end(bool is_eligible, bool is_chosen)
 {
     if (!every)
         return;
-    open_count--;
+    if (--open_count < sampling.inherited.open_count) {
+        end_inherited(is_chosen);
+        return;
+    }
     sampling.eligible += is_eligible;
     if (!is_eligible || !is_chosen)
         return;
@@ -97,8 +131,20 @@ void kt_sampling_end(bool is_eligible, bool is_chosen)
     kt_emit(&record.head);
 }
 
+static void collect_inherited(kt_record_sink *sink)
+{
+    if (!sampling.inherited.owner || sampling.inherited.is_end_told)
+        return;
+    struct kt_repetition_record record = inheritance();
+    if (record.end || !sampling.inherited.is_told)
+        sink(&record.head);
+    sampling.inherited.is_told = true;
+    sampling.inherited.is_end_told = record.end;
+}
+
 void kt_sampling_collect(kt_record_sink *sink)
 {
+    collect_inherited(sink);
     uint64_t news = sampling.begun + sampling.eligible;
     if (news == sampling.told)
         return;
@@ -110,5 +156,10 @@ void kt_sampling_collect(kt_record_sink *sink)
 /* A child counts for itself, but goes on with its parent's numbers. */
 void kt_sampling_forked(void)
 {
-    sampling = (struct sampling){.begun = open_count > 0 ? (uint64_t)open_count : 0};
+    sampling = (struct sampling){0};
+    if (open_count <= 0)
+        return;
+    sampling.inherited.start = start;
+    sampling.inherited.owner = owner;
+    sampling.inherited.open_count = open_count;
 }

@@ -1,11 +1,14 @@
 #include "query/sampling.h"
 
+#include <string.h>
+
 #include "query/model.h"
 
 struct reading {
     const struct kt_process *process;
     struct kt_repetitions *out;
     size_t hint;
+    struct kt_repetition_record inherited; /* the one with the latest end */
 };
 
 /* A block that cannot be decoded is left out, as it is when the trace opens. */
@@ -43,6 +46,8 @@ static kt_status take_repetition(void *context, const struct kt_record *record)
     out->recorded = KT_MAX(out->recorded, bounded(seen->recorded));
     out->range = kt_names_get(&reading->process->names, seen->range);
     out->overlap |= (record->flags & KT_REPETITIONS_OVERLAP) != 0;
+    if (record->flags & KT_REPETITION_INHERITED && seen->end >= reading->inherited.end)
+        reading->inherited = *seen;
     if (!(record->flags & KT_REPETITION_RECORDED))
         return KT_OK;
     struct kt_repetition *repetition = kt_vector_push(out);
@@ -60,6 +65,39 @@ static int compare_starts(const void *left, const void *right)
                       ((const struct kt_repetition *)right)->start_ns);
 }
 
+/* Ids go by start, and a pid may be used again: by an exec, or by another process. */
+static const struct kt_process *find_ancestor(const struct kt_trace *trace,
+                                              const struct kt_process *child, uint32_t pid)
+{
+    for (size_t i = (size_t)(child - trace->processes); i--;) {
+        const struct kt_stream *stream = &trace->processes[i].stream;
+        if (stream->header.pid == pid &&
+            stream->header.pid_namespace == child->stream.header.pid_namespace &&
+            !strcmp(stream->boot_id, child->stream.boot_id))
+            return &trace->processes[i];
+    }
+    return NULL;
+}
+
+static struct kt_inherited_repetition trace_back(const struct kt_trace *trace,
+                                                 const struct kt_process *child,
+                                                 const struct kt_repetition_record *record)
+{
+    const struct kt_process *owner = find_ancestor(trace, child, record->head.tid);
+    int64_t end_ns =
+        record->end ? kt_process_ticks_ns(child, record->end, &(size_t){0}) : INT64_MAX;
+    return (struct kt_inherited_repetition){
+        .exists = true,
+        /* One that was killed before its first window record counts as recording, but is empty. */
+        .was_recorded = child->windows.count && child->recorded.count &&
+                        child->recorded.items->start_ns <= end_ns,
+        .owner_id = owner ? owner->row.row.process_id : 0,
+        .start_ns = owner ? kt_process_ticks_ns(owner, record->start, &(size_t){0}) : KT_NULL,
+        .end_ns = end_ns,
+        .last_ns = KT_MIN(end_ns, child->last_ns),
+    };
+}
+
 kt_status kt_trace_repetitions(const struct kt_trace *trace, int64_t process_id,
                                struct kt_repetitions *out)
 {
@@ -67,9 +105,24 @@ kt_status kt_trace_repetitions(const struct kt_trace *trace, int64_t process_id,
     struct reading reading = {&trace->processes[process_id - 1], out};
     kt_status status = visit(reading.process, KT_RECORD_REPETITION, take_repetition, &reading);
     out->eligible = KT_MAX(out->eligible, (int64_t)out->count);
+    if (reading.inherited.head.kind)
+        out->inherited = trace_back(trace, reading.process, &reading.inherited);
     if (out->count)
         qsort(out->items, out->count, sizeof *out->items, compare_starts);
     return status;
+}
+
+size_t kt_repetitions_begun_by(const struct kt_repetitions *all, int64_t ns)
+{
+    size_t low = 0, high = all->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all->items[middle].start_ns <= ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static kt_status take_cost(void *context, const struct kt_record *record)

@@ -7,6 +7,9 @@
 enum {
     KT_REPETITION_RECORDED = 1 << 2, /* otherwise it only brings the counts up to date */
     KT_REPETITIONS_OVERLAP = 1 << 3, /* two have been open at once */
+    /* The process was forked within the repetition that began at `start`, in the process whose pid
+     * is the record's `tid`. `end` is when this process ended it, or 0. */
+    KT_REPETITION_INHERITED = 1 << 4,
 };
 
 /* A repetition that --sample-every chose, and the process's counts at its end. */

@@ -154,6 +154,93 @@ def test_there_are_no_estimates_where_they_would_be_wrong(play):
     assert "estimated_calls" not in play(["steps 5"]).view("range")[0]
 
 
+def epochs(*bodies):
+    """One repetition of `epoch` for each. One in 4 records those numbered 3, 5 and 8."""
+    return [line for body in bodies for line in ("push epoch", *body, "pop")]
+
+
+BY_EPOCH = ["--range", "epoch", "--sample-every", 4]
+
+
+@pytest.mark.parametrize(
+    ("body", "each"),
+    [
+        (["child steps 5"], 5),
+        (["steps 2", "child steps 5", "child steps 5"], 12),
+        (["child steps 5;pop;steps 100"], 5),
+        (["child steps 5;die"], 5),
+        (["child steps 5;pop;die"], 5),
+        (["child child steps 5"], 5),
+        (["child steps 2;child steps 5"], 7),
+        (["child steps 5;exec steps 100"], 5),
+        (["steps 2", "child exec steps 100"], 2),
+    ],
+    ids=lambda value: ", ".join(value) if isinstance(value, list) else "",
+)
+def test_the_work_of_a_forked_child_is_a_part_of_the_repetition(play, body, each):
+    lines = epochs(*[body] * 12)
+    trace = play(lines, *BY_EPOCH)
+    assert "Sampled: 3 of 12 repetitions of range 'epoch' are recorded. The" in said(
+        trace.done.stderr
+    )
+    assert by_name(play(lines, "--range", "epoch"), "range")["work"]["calls"] == 12 * each
+    rows = by_name(trace, "range")
+    assert (rows["work"]["calls"], interval(rows["work"], "calls")) == (3 * each, (12 * each,) * 3)
+    assert interval(rows["epoch"], "calls") == (12,) * 3
+
+
+def test_children_give_the_interval_that_their_parent_would(play):
+    own, forked = (
+        by_name(play(epochs(*([f"{who}steps {n}"] for n in range(24))), *BY_EPOCH), "range")["work"]
+        for who in ("", "child ")
+    )
+    low, estimate, high = interval(forked, "calls")
+    assert low < estimate < high and (low, estimate, high) == interval(own, "calls")
+
+
+def test_children_belong_to_their_own_parent(record, tmp_path):
+    for name, count, steps in (("a", 12, 5), ("b", 9, 7)):
+        lines = epochs(*[[f"child steps {steps};sleep 5"]] * count)
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    script = f"{PUPPET} <{tmp_path}/a & {PUPPET} <{tmp_path}/b; wait"
+    trace = record("sh", "-c", f"exec >/dev/null; {script}", options=BY_EPOCH)
+    assert by_name(trace, "range")["work"]["estimated_calls"] == 12 * 5 + 9 * 7
+
+
+def test_a_child_may_outlive_its_repetition(play):
+    trace = play(["push epoch", "later steps 5", "pop", "join"] * 12, *BY_EPOCH)
+    assert interval(by_name(trace, "range")["work"], "calls") == (60,) * 3
+
+
+def test_a_child_may_go_on_with_repetitions_of_its_own(play):
+    lines = epochs(*[["steps 1"]] * 12)
+    lines[10] = "child steps 1;pop;" + ";".join(epochs(*[["steps 1"]] * 8))
+    trace = play(lines, *BY_EPOCH)
+    assert "Sampled: 5 of 20 repetitions" in said(trace.done.stderr)
+    assert interval(by_name(trace, "range")["work"], "calls") == (20,) * 3
+
+
+@pytest.mark.parametrize("number", [0, 3], ids=["unrecorded", "recorded"])
+def test_a_worker_that_serves_later_repetitions_allows_no_estimates(play, number):
+    bodies = [["steps 1"]] * 12
+    bodies[number] = ["later steps 60"]
+    lines = [*epochs(*bodies), "join"]
+    trace = play(lines, *BY_EPOCH)
+    assert "no estimates: a process that was forked in one repetition lives through" in said(
+        trace.done.stderr
+    )
+    assert by_name(trace, "range")["work"]["estimated_calls"] is None
+    whole = play(lines, "--range", "epoch", "--sample-every", 1)
+    assert interval(by_name(whole, "range")["work"], "calls") == (71,) * 3
+
+
+def test_a_child_of_a_repetition_that_was_not_recorded_allows_no_estimates(play):
+    lines = [*epochs(*[["steps 1"]] * 4), "pause", *epochs(*[["child resume;steps 5"]] * 8)]
+    assert "no estimates: a process was forked in a repetition that its parent did not" in said(
+        play(lines, *BY_EPOCH).done.stderr
+    )
+
+
 def test_bad_options(tmp_path):
     for options, words in ((["--sample-every", "5"], "needs --range"), (sampling(0), "0")):
         assert words in kerntrace("run", "-o", tmp_path / "t", *options, "true", status=125).stderr
