@@ -60,7 +60,7 @@ struct kt_segment_header {
     uint64_t offset;   /* of its first block, were the stream one file */
     uint64_t since_ns; /* all that the earlier segments hold had happened by then */
     uint32_t checksum; /* of all before it */
-    uint32_t is_quiet; /* it began without work, so it makes no other segment old */
+    uint32_t is_quiet; /* it has no work yet, so it makes no other segment old */
 };
 
 struct kt_block_header {

@@ -45,7 +45,7 @@ struct copy {
     struct piece pieces[KT_MOST_CHUNKS];
     size_t piece_count;
     struct kt_bytes records;
-    bool damaged;
+    bool damaged, has_work;
 };
 
 struct chunk_head {
@@ -117,6 +117,7 @@ static kt_status seal_copy(struct copy *copy, struct kt_bytes *blocks)
                 break;
             }
             kt_batch_add(batch, record);
+            copy->has_work = copy->has_work || kt_record_is_work(record);
             at += record->size;
         }
     }
@@ -143,6 +144,7 @@ static kt_status read_open_file(int fd, struct kt_live_state *state, struct kt_b
     kt_status status = whole ? seal_copy(copy, blocks) : KT_OK;
     off_t size = lseek(fd, 0, SEEK_END);
     state->unread = !whole || copy->damaged || size % KT_CHUNK_BYTES;
+    state->has_work = copy->has_work;
     if (whole)
         state->stream_bytes = copy->checkpoint.stream_bytes;
     kt_vector_free(&copy->records);

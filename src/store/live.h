@@ -16,6 +16,7 @@ void kt_live_path(const char *stream_path, char out[PATH_MAX]);
 struct kt_live_state {
     bool exists;
     bool unread;           /* some of its records could not be had */
+    bool has_work;         /* as kt_record_is_work says */
     uint64_t stream_bytes; /* the stream ends here; UINT64_MAX when that is not known */
 };
 

@@ -95,7 +95,7 @@ static bool begin_segment(struct kt_roll *roll, uint64_t offset, bool has_work)
     roll->offset = offset;
     roll->since_ns = roll->written_ns;
     struct kt_segment_header header = kt_segment_header(roll->number, offset, roll->since_ns);
-    header.is_quiet = !has_work;
+    header.is_quiet = roll->is_quiet = !has_work;
     if (!kt_held_create(&roll->file, path, "") ||
         !kt_write_at(roll->file.fd, &header, sizeof header, 0))
         return false;
@@ -114,6 +114,13 @@ bool kt_roll_prepare(struct kt_roll *roll, uint64_t size, bool has_work, uint64_
         if (!begin_segment(roll, *offset, has_work))
             return false;
         roll->capacity = choose_capacity(roll, size);
+    }
+    /* The first segment begins without work, and a short-lived process has no other. */
+    if (has_work && roll->is_quiet) {
+        int fd = kt_held_fd(&roll->file);
+        if (fd < 0 || !kt_segment_note_work(fd))
+            return false;
+        roll->is_quiet = false;
     }
     roll->written_ns = now;
     *offset += sizeof(struct kt_segment_header) - roll->offset;

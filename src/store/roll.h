@@ -12,6 +12,7 @@ struct kt_roll {
     struct kt_held_file file;
     uint64_t number, offset, since_ns, capacity; /* of the segment in `file` */
     uint64_t written_ns;
+    bool is_quiet; /* as its header says */
     bool waited_in_vain, is_orphan;
 };
 

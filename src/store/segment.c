@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "schema/markers.h"
+#include "schema/sampling.h"
 #include "store/block.h"
 
 void kt_sibling_path(const char *stream_path, const char *suffix, char out[PATH_MAX])
@@ -71,6 +73,22 @@ kt_status kt_segment_peek(const char *path, struct kt_segment *segment)
         close(segment->fd);
     segment->fd = -1;
     return status;
+}
+
+bool kt_record_is_work(const struct kt_record *record)
+{
+    if (record->kind == KT_RECORD_REPETITION)
+        return record->flags & KT_REPETITION_RECORDED;
+    return record->kind >= KT_RECORD_CALL && record->kind != KT_RECORD_OVERHEAD &&
+           !(record->flags & KT_OPEN) && !kt_is_paused_edge(record);
+}
+
+/* The checksum does not cover this field, so a reader sees a sound header throughout. */
+bool kt_segment_note_work(int fd)
+{
+    uint32_t is_quiet = false;
+    return kt_write_at(fd, &is_quiet, sizeof is_quiet,
+                       offsetof(struct kt_segment_header, is_quiet));
 }
 
 kt_status kt_segment_replace(const char *path, struct kt_segment_header header,

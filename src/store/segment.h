@@ -27,6 +27,16 @@ kt_status kt_segment_open(const char *path, struct kt_segment *segment);
 /* The same, and closes it. */
 kt_status kt_segment_peek(const char *path, struct kt_segment *segment);
 
+/* Whether a record makes older data old. Pauses and idle processes write some that do not. */
+bool kt_record_is_work(const struct kt_record *record);
+/* The kinds of which the kind alone does not tell that. */
+#define KT_DOUBTFUL_WORK_KINDS                                                                     \
+    (KT_KIND_BIT(KT_RECORD_EDGE) | KT_KIND_BIT(KT_RECORD_SPAN) | KT_KIND_BIT(KT_RECORD_OVERHEAD) | \
+     KT_KIND_BIT(KT_RECORD_REPETITION))
+
+/* Ends the quiet of the segment that is open for writing as `fd`. False with errno set. */
+bool kt_segment_note_work(int fd);
+
 /* Whoever opens `path` gets the old file or the new one, whole. */
 kt_status kt_segment_replace(const char *path, struct kt_segment_header header,
                              const struct kt_bytes *blocks);

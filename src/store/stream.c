@@ -308,6 +308,8 @@ static kt_status append_live_blocks(struct kt_stream *stream, const struct kt_li
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     bool ok = fd >= 0 && ftruncate(fd, (off_t)end) == 0 &&
               kt_write_at(fd, blocks->items, blocks->count, end);
+    if (ok && live->has_work && stream->segments.count)
+        ok = kt_segment_note_work(fd);
     kt_status status = ok ? KT_OK : kt_fail_errno("cannot write %s", path);
     if (fd >= 0 && close(fd) != 0 && ok)
         status = kt_fail_errno("cannot write %s", path);

@@ -11,13 +11,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "schema/markers.h"
-#include "schema/sampling.h"
 #include "store/block.h"
 #include "store/folder.h"
 #include "store/held_file.h"
 #include "store/live.h"
 #include "store/roll.h"
+#include "store/segment.h"
 
 enum {
     LIVE_BYTES = KT_LIVE_HEADER_BYTES + KT_MOST_CHUNKS * KT_CHUNK_BYTES
@@ -182,17 +181,10 @@ void kt_writer_unlink_live(struct kt_writer *writer)
     kt_held_release(&writer->live);
 }
 
-static bool comes_in_pauses(const struct kt_record *record)
-{
-    return kt_is_paused_edge(record) ||
-           (record->kind == KT_RECORD_REPETITION && !(record->flags & KT_REPETITION_RECORDED));
-}
-
 void kt_writer_add(struct kt_writer *writer, const struct kt_record *record)
 {
-    bool counts = record->kind >= KT_RECORD_CALL && !(record->flags & KT_OPEN);
-    writer->uncommitted += counts;
-    writer->has_work = writer->has_work || (counts && !comes_in_pauses(record));
+    writer->uncommitted += record->kind >= KT_RECORD_CALL && !(record->flags & KT_OPEN);
+    writer->has_work = writer->has_work || kt_record_is_work(record);
     if (!writer->status.error)
         kt_batch_add(writer->batch, record);
 }
@@ -202,7 +194,8 @@ const uint8_t *kt_writer_add_run(struct kt_writer *writer, const uint8_t *at, co
 {
     if (writer->status.error)
         return at;
-    struct kt_batch_run run = kt_batch_add_run(writer->batch, at, end, kinds);
+    struct kt_batch_run run =
+        kt_batch_add_run(writer->batch, at, end, kinds & ~KT_DOUBTFUL_WORK_KINDS);
     writer->uncommitted += run.finished;
     writer->has_work |= run.finished > 0;
     return run.end;
