@@ -63,6 +63,12 @@ static kt_status note_retired(void *retired, const struct kt_record *record)
     return kt_map_put(retired, *kt_record_series(record), 1) ? KT_OK : kt_fail_memory();
 }
 
+static kt_status note_repetitions(void *sums, const struct kt_record *record)
+{
+    memcpy(sums, record, sizeof(struct kt_repetition_record));
+    return KT_OK;
+}
+
 static kt_status read_estate(struct kt_trace *trace, struct kt_process *heir,
                              struct kt_map *retired)
 {
@@ -78,6 +84,9 @@ static kt_status read_estate(struct kt_trace *trace, struct kt_process *heir,
     status = loader ? kt_process_inherit(heir, &estate, &trace->texts, loader) : kt_fail_memory();
     if (status == KT_OK)
         status = kt_loader_visit(loader, &estate, KT_RECORD_RETIRED, note_retired, retired);
+    if (status == KT_OK)
+        status = kt_loader_visit(loader, &estate, KT_RECORD_REPETITION, note_repetitions,
+                                 &heir->retired_repetitions);
     kt_loader_destroy(loader);
     kt_stream_close(&estate);
     return status;

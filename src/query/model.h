@@ -6,6 +6,7 @@
 #include "query/names.h"
 #include "query/timeline.h"
 #include "query/trace.h"
+#include "schema/sampling.h"
 #include "schema/schema.h"
 #include "store/stream.h"
 
@@ -61,6 +62,7 @@ struct kt_process {
     int64_t kept_from_ns; /* before it, its records were dropped; else 0 */
     int64_t retired;      /* processes that are only a part of its totals and losses */
     KT_VECTOR(struct kt_dropped_total) dropped;
+    struct kt_repetition_record retired_repetitions; /* the sums of their counts, or zero */
 
     struct kt_names names;
     struct kt_tick_clock clock;

@@ -65,6 +65,18 @@ static int compare_starts(const void *left, const void *right)
                       ((const struct kt_repetition *)right)->start_ns);
 }
 
+static void add_retired(const struct kt_process *heir, struct kt_repetitions *out)
+{
+    const struct kt_repetition_record *sums = &heir->retired_repetitions;
+    if (!sums->head.kind)
+        return;
+    out->every = KT_MAX(sums->every, 1U);
+    out->begun += bounded(sums->begun);
+    out->eligible += bounded(sums->eligible);
+    out->recorded += bounded(sums->recorded);
+    out->range = out->range ? out->range : kt_names_get(&heir->names, sums->range);
+}
+
 /* Ids go by start, and a pid may be used again: by an exec, or by another process. */
 static const struct kt_process *find_ancestor(const struct kt_trace *trace,
                                               const struct kt_process *child, uint32_t pid)
@@ -105,6 +117,7 @@ kt_status kt_trace_repetitions(const struct kt_trace *trace, int64_t process_id,
     struct reading reading = {&trace->processes[process_id - 1], out};
     kt_status status = visit(reading.process, KT_RECORD_REPETITION, take_repetition, &reading);
     out->eligible = KT_MAX(out->eligible, (int64_t)out->count);
+    add_retired(reading.process, out);
     if (reading.inherited.head.kind)
         out->inherited = trace_back(trace, reading.process, &reading.inherited);
     if (out->count)

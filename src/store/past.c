@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "schema/sampling.h"
 #include "schema/schema.h"
 #include "store/fold.h"
 
@@ -13,6 +14,8 @@ enum {
     MOST_OPEN_RANGES = 1 << 15,
     /* A reader may have listed a stream before so many more retired. */
     REMEMBERED_STREAMS = 1024,
+    /* A reader adds an estate's names to its heir's, which never reach this id. */
+    ESTATE_RANGE_NAME = INT32_MAX,
 };
 
 /* A stream's blocks, added up. */
@@ -20,13 +23,32 @@ struct reading {
     struct kt_stream stream;
     struct kt_context context;
     struct kt_open_ranges open;
+    struct kt_repetition_record repetitions; /* the latest counts; of no kind without any */
 };
+
+static kt_status take_repetition(void *context, const struct kt_record *record)
+{
+    struct kt_repetition_record *counts = context;
+    const struct kt_repetition_record *seen = (const void *)record;
+    uint8_t flags = (counts->head.flags | record->flags) & KT_REPETITIONS_OVERLAP;
+    counts->head = (struct kt_record){KT_RECORD_REPETITION, flags, sizeof *counts, 0};
+    counts->start = counts->end = KT_MAX(counts->end, seen->end);
+    counts->begun = KT_MAX(counts->begun, seen->begun);
+    counts->eligible = KT_MAX(counts->eligible, seen->eligible);
+    counts->recorded = KT_MAX(counts->recorded, seen->recorded);
+    counts->every = seen->every;
+    counts->range = seen->range;
+    return KT_OK;
+}
 
 static kt_status add_up(struct reading *reading, bool is_final, struct kt_sums *sums)
 {
     struct kt_loader *loader = kt_loader_create();
     kt_status status =
         loader ? kt_context_read(&reading->context, &reading->stream, loader) : kt_fail_memory();
+    if (status == KT_OK)
+        status = kt_loader_visit(loader, &reading->stream, KT_RECORD_REPETITION, take_repetition,
+                                 &reading->repetitions);
     if (status == KT_OK && sums)
         status =
             kt_fold(&reading->stream, loader, &reading->context, is_final, sums, &reading->open);
@@ -128,6 +150,8 @@ static kt_status write_past(struct reading *reading, const struct kt_sums *sums,
         kt_context_write(&reading->context, kt_context_ticks(&reading->context, next.since_ns),
                          UINT64_MAX, batch);
         kt_sums_write(sums, batch);
+        if (reading->repetitions.head.kind)
+            kt_batch_add(batch, &reading->repetitions.head);
     }
     kt_status status =
         ok ? replace(reading->stream.path, KT_PAST_SUFFIX, next, batch, &blocks) : kt_fail_memory();
@@ -168,7 +192,7 @@ uint64_t kt_stream_hash(const char *stream_path)
 /* The stream that stays for a rank, and what it has been left. */
 struct heir {
     const char *path;
-    struct reading estate; /* its losses and RETIRED records */
+    struct reading estate; /* its losses, repetitions and RETIRED records */
     struct kt_sums sums;
     uint64_t processes, since_ns;
     KT_VECTOR(const char *) newcomers;
@@ -203,6 +227,36 @@ static bool inherit_losses(struct kt_context *estate, const struct reading *read
     return ok;
 }
 
+static bool add_range_name(struct kt_context *estate, const char *text)
+{
+    union kt_any_record room = {.words = {0}};
+    struct kt_name_record *name = (void *)&room;
+    size_t length = strnlen(text, KT_RECORD_MOST_BYTES - sizeof *name - 1);
+    name->head =
+        (struct kt_record){KT_RECORD_NAME, 0, (uint16_t)(sizeof *name + kt_align8(length + 1)), 0};
+    name->id = ESTATE_RANGE_NAME;
+    memcpy(name->text, text, length);
+    return kt_context_add(estate, &name->head);
+}
+
+static bool inherit_repetitions(struct reading *estate, const struct reading *reading)
+{
+    const struct kt_repetition_record *own = &reading->repetitions;
+    struct kt_repetition_record *sum = &estate->repetitions;
+    if (!own->head.kind)
+        return true;
+    sum->head =
+        (struct kt_record){KT_RECORD_REPETITION, sum->head.flags | own->head.flags, sizeof *sum, 0};
+    sum->begun += own->begun;
+    sum->eligible += own->eligible;
+    sum->recorded += own->recorded;
+    sum->every = own->every;
+    sum->range = ESTATE_RANGE_NAME;
+    const char *range = kt_context_name(&reading->context, own->range);
+    return !range || kt_context_name(&estate->context, ESTATE_RANGE_NAME) ||
+           add_range_name(&estate->context, range);
+}
+
 static bool was_retired(const struct heir *heir, const char *path)
 {
     const struct kt_record_list *list = &heir->estate.context.records[KT_RECORD_RETIRED];
@@ -230,6 +284,7 @@ static kt_status inherit(struct heir *heir, struct reading *reading, const char 
     heir->processes++;
     heir->since_ns = KT_MAX(heir->since_ns, reading->stream.kept_from_ns);
     if (status == KT_OK && !(inherit_losses(&heir->estate.context, reading) &&
+                             inherit_repetitions(&heir->estate, reading) &&
                              kt_context_add(&heir->estate.context, &retired.head)))
         return kt_fail_memory();
     return status;
@@ -242,8 +297,13 @@ static kt_status write_estate(const struct heir *heir)
         return kt_fail_memory();
     const struct kt_record_list *losses = &heir->estate.context.records[KT_RECORD_LOSS];
     const struct kt_record_list *retired = &heir->estate.context.records[KT_RECORD_RETIRED];
+    const struct kt_record_list *names = &heir->estate.context.records[KT_RECORD_NAME];
     for (size_t i = 0; i < losses->count; i++)
         kt_batch_add(batch, losses->items[i]);
+    for (size_t i = 0; i < names->count; i++)
+        kt_batch_add(batch, names->items[i]);
+    if (heir->estate.repetitions.head.kind)
+        kt_batch_add(batch, &heir->estate.repetitions.head);
     for (size_t i = 0; i < retired->count; i++)
         if (retired->count - i <= heir->newcomers.count + REMEMBERED_STREAMS)
             kt_batch_add(batch, retired->items[i]);

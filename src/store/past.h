@@ -9,8 +9,9 @@
 /* Takes the segments before `next.number` into the stream's past, and removes them. */
 kt_status kt_past_extend(const char *stream_path, struct kt_segment_header next);
 
-/* Removes ended streams that are only a past. The totals and losses of each go to a stream of the
- * same rank among `spent`, which stays; so do those that already hold such totals. */
+/* Removes ended streams that are only a past. The totals, losses and counts of repetitions of each
+ * go to a stream of the same rank among `spent`, which stays; so do those that already hold such
+ * totals. */
 kt_status kt_past_retire(const struct kt_paths *spent);
 
 /* What a RETIRED record has for the stream. */

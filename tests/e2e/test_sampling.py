@@ -241,6 +241,24 @@ def test_a_child_of_a_repetition_that_was_not_recorded_allows_no_estimates(play)
     )
 
 
+@pytest.mark.parametrize("count", [2, 8])
+def test_repetitions_outlast_their_processes(play, count):
+    trace = play(["child steps 40", "sleep 300"] * count, "--keep", "100ms", *sampling(4))
+    assert trace.value("select count(*) from ranges") == 20
+    assert f"Sampled: {10 * count} of {40 * count} repetitions of range 'step'" in said(
+        trace.summary()
+    )
+
+
+def test_repetitions_outlast_all_processes_that_had_any(record):
+    """The process that holds their totals has no repetition, and neither has the one that stays."""
+    other = f"env -u KERNTRACE_RANGE {PUPPET} 'steps 1'"
+    script = f"{other}; {PUPPET} 'steps 40'; {PUPPET} 'steps 40'; sleep 0.3; {other}"
+    trace = record("sh", "-c", script, options=["--keep", "100ms", *sampling(4)])
+    assert trace.value("select count(*) from processes") == 2
+    assert "Sampled: 20 of 80 repetitions of range 'step'" in said(trace.summary())
+
+
 def test_bad_options(tmp_path):
     for options, words in ((["--sample-every", "5"], "needs --range"), (sampling(0), "0")):
         assert words in kerntrace("run", "-o", tmp_path / "t", *options, "true", status=125).stderr
