@@ -189,6 +189,19 @@ static void link_code(const struct kt_context *context, const char *trace, const
     }
 }
 
+/* A killed process went on after its last sign of life. */
+static bool died_before(const struct excerpt *excerpt)
+{
+    const struct kt_stream *stream = excerpt->stream;
+    for (size_t i = 0; i < stream->blocks.count; i++) {
+        const struct kt_block_header *header = &stream->blocks.items[i].header;
+        if (header->kind >= KT_RECORD_CALL &&
+            reaches_in(excerpt, header->kind, header->most, false))
+            return false;
+    }
+    return stream->had_ended && stream->header.status.alive.ticks < excerpt->from;
+}
+
 static kt_status write_if_alive(struct excerpt *excerpt, const char *trace, const char *folder)
 {
     const struct kt_stream *stream = excerpt->stream;
@@ -200,8 +213,7 @@ static kt_status write_if_alive(struct excerpt *excerpt, const char *trace, cons
         excerpt->finished = kt_context_ticks(context, excerpt->request->finished_ns);
     const struct kt_life_record *life = kt_context_latest(context, KT_RECORD_LIFE);
     bool ended = life && life->event != KT_LIFE_GOES_ON;
-    if (ended ? life->time < excerpt->from
-              : stream->header.status.alive.ticks < excerpt->from && stream->had_ended)
+    if (ended ? life->time < excerpt->from : died_before(excerpt))
         return KT_OK;
     if (stream->live_unread &&
         !kt_context_add_loss(context, "records", KT_UNKNOWN64,

@@ -193,11 +193,7 @@ static kt_status read_last_ranges(struct kt_slow_snapshots *snapshots, const cha
         return status;
     kt_slow_notes notes = {0};
     status = kt_last_ranges_judge(&stream, rules, &notes);
-    bool was_killed = notes.count;
     enqueue(snapshots, &notes);
-    for (size_t i = 0; was_killed && i < snapshots->due.count; i++)
-        if (snapshots->due.items[i].note.pid == stream.header.pid)
-            snapshots->due.items[i].alive_ns = stream.header.status.alive.monotonic_ns;
     kt_stream_close(&stream);
     return status;
 }
@@ -220,9 +216,6 @@ static bool take(const struct kt_slow_snapshots *snapshots, const struct kt_due_
         request.name = name;
         request.reason = reason;
         request.to_ns = KT_MAX(KT_MIN(request.to_ns, latest_ns), note->end_ns + SLACK_NS);
-        /* A snapshot leaves out a process that was last seen before it begins. */
-        if (due->alive_ns)
-            request.from_ns = KT_MIN(request.from_ns, due->alive_ns - SLACK_NS);
         request.most_bytes = snapshots->most_bytes;
         request.finished_ns = may_wait ? note->end_ns : 0;
         status = kt_snapshot_take(snapshots->trace, &request, &result);

@@ -9,7 +9,6 @@ struct kt_due_snapshot {
     struct kt_slow_note note;
     uint64_t number; /* 0 until it has claimed one */
     uint64_t due_ns;
-    uint64_t alive_ns; /* unless 0, its process was killed, and this was its last sign of life */
 };
 
 struct kt_slow_snapshots {
