@@ -287,6 +287,7 @@ def test_a_busy_job_can_be_read_again_and_again(start, tmp_path, store):
     churn = f"exec 3<&0; (for i in $(seq 20); do echo steps 500 | {PUPPET}; sleep 0.03; done) >&2 &"
     job = start(command=["sh", "-c", churn + TWO_WORKERS], env={"KERNTRACE_STORE": store})
     job.await_workers()
+    wait_until(lambda: job.value("SELECT count(*) FROM kernels"))
     counts = [0]
     for _ in range(3):
         assert "still running" in job.summary()

@@ -48,6 +48,7 @@ static void flags_that_no_table_shows_keep_their_bits(void **state)
     assert_int_equal(KT_DEVICE_RANGE_INSTANT, 1 << 2);
     assert_int_equal(KT_TOTAL_UNNAMED, 1 << 2);
     assert_int_equal(KT_REPETITIONS_OVERLAP, 1 << 3);
+    assert_int_equal(KT_REPETITION_INHERITED, 1 << 4);
 }
 
 int main(void)
