@@ -152,6 +152,9 @@ static kt_status flush_last(struct buffer_set *set, uint32_t session, uint64_t s
     bool lacks_work = slots && may_lack_work(&kt_registry.sessions[session]);
     if (lacks_work)
         kt_loss_in_traces(survivors(set) & kt_trace_buffers, "work", reason);
+    /* Any commit after the end is the last, so the records must be in before that. */
+    if (survivors(set) & kt_trace_buffers)
+        flush(set, -1);
     KT_EACH_SLOT(slot, survivors(set) & kt_trace_buffers)
         kt_trace_buffer_end(slot);
     kt_status status = flush(set, -1);

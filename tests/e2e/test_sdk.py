@@ -101,6 +101,13 @@ def test_exit_delivers_and_completes_what_was_not_stopped(tmp_path):
     assert trace.value("select complete from processes") == 1
 
 
+def test_destroying_a_running_session_keeps_all_its_records(tmp_path):
+    for attempt in range(6):
+        trace = Trace(tmp_path / str(attempt))
+        play(MARKERS, "destroyed_running", trace)
+        assert trace.value("select count(*) from marks") == 1_000_000
+
+
 @pytest.mark.parametrize("under_run", [False, True])
 def test_a_session_records_a_trace_that_reads_as_the_same_records(tmp_path, record, under_run):
     trace = Trace(tmp_path / "trace")

@@ -349,6 +349,15 @@ static void exiting(const char *trace)
     mark(7);
 }
 
+/* The drain thread is still behind, and commits meanwhile. */
+static void destroyed_running(const char *trace)
+{
+    struct probe probe = {0};
+    start_probe(&probe, BUFFER(.trace = trace), MARKS);
+    mark(1000000);
+    OK(kt_session_destroy(probe.session));
+}
+
 static void names(const char *unused)
 {
     for (uint32_t kind = 0; kind < KT_KIND_LIMIT; kind++) {
@@ -382,6 +391,7 @@ int main(int argc, char **argv)
         {"own_threads", own_threads},
         {"forking", forking},
         {"exiting", exiting},
+        {"destroyed_running", destroyed_running},
         {"names", names},
     };
     return play_scene(scenes, COUNT(scenes), argv);
