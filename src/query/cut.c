@@ -6,6 +6,7 @@
 #include "query/model.h"
 
 #define FIRST_ABSOLUTE_NS INT64_C(1000000000000000000)
+#define FIRST_BARE_NS INT64_C(1000000) /* as seconds, over eleven days */
 
 static bool read_rank(const char **at, int64_t *rank)
 {
@@ -45,7 +46,7 @@ static int64_t absolute_ns(const struct kt_trace *trace, int64_t time, bool is_b
     if (!is_bare)
         return start_ns + time;
     /* Some imports count from their host's boot. */
-    if (start_ns <= FIRST_ABSOLUTE_NS && time >= start_ns)
+    if (start_ns <= FIRST_ABSOLUTE_NS && time >= KT_MAX(start_ns, FIRST_BARE_NS))
         return time;
     return start_ns + KT_MIN(time, FIRST_ABSOLUTE_NS / KT_SECOND) * KT_SECOND;
 }

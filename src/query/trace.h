@@ -16,8 +16,8 @@ struct kt_cut {
     const char *ranges;
     /* Ranges, marks and annotations of other domains vanish, as if they had never been made. */
     const char *domains, *exclude_domains;
-    /* That time was typed as a whole number with no unit. It is as the tables have it, if it can be
-     * on this trace's clock, and otherwise seconds from the start. */
+    /* That time was typed as a whole number with no unit. It is as the tables have it, if it is
+     * large enough for that, and otherwise seconds from the start. */
     bool from_is_bare, to_is_bare;
 };
 

@@ -250,7 +250,8 @@ def test_a_cut_by_time_keeps_what_overlaps(path):
         assert cut_rows(trace, query, *options) == [(100, 2000, 1000)]
 
 
-def test_a_time_with_no_unit_suits_the_trace_s_clock(path, tmp_path):
+@pytest.mark.parametrize("uptime", [-1, 100])
+def test_a_time_with_no_unit_suits_the_trace_s_clock(path, tmp_path, uptime):
     seconds = [1, 3, 5]
     forge = Forge().process(end=6 * 10**9)
     for second in seconds:
@@ -259,11 +260,11 @@ def test_a_time_with_no_unit_suits_the_trace_s_clock(path, tmp_path):
     assert cut_rows(forge.write(path), "select name from kernels", *cut) == [("3",)]
 
     event = dict(ph="X", cat="user_annotation", pid=1, tid=1, dur=1)
-    events = [dict(event, name=str(second), ts=(100 + second) * 10**6) for second in seconds]
+    events = [dict(event, name=str(second), ts=(uptime + second) * 10**6) for second in seconds]
     (tmp_path / "boot.json").write_text(json.dumps({"traceEvents": events}))
     from_boot = tmp_path / "from_boot"
     kerntrace("import", tmp_path / "boot.json", "-o", from_boot)
-    for first, last in (102 * 10**9, 104 * 10**9), (1, 3), ("1s", "3s"):
+    for first, last in ((uptime + 2) * 10**9, (uptime + 4) * 10**9), (1, 3), ("1s", "3s"):
         cut = ["--from", first, "--to", last]
         assert cut_rows(from_boot, "select name from ranges", *cut) == [("3",)]
 
