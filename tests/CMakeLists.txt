@@ -12,6 +12,7 @@ foreach(file ${units})
   target_link_libraries(${name} PRIVATE kt_read ${CMOCKA})
   add_dependencies(unit_tests ${name})
 endforeach()
+target_sources(test_interleave PRIVATE ${PROJECT_SOURCE_DIR}/src/core/interleave.c)
 
 add_executable(forge tools/forge.c)
 target_link_libraries(forge PRIVATE kt_common)

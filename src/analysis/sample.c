@@ -76,7 +76,7 @@ kt_status kt_sample_describe(const struct kt_trace *trace, struct kt_sample *out
     const struct kt_cut *cut = &kt_trace_info(trace)->cut;
     if (out->every && kt_trace_info(trace)->kept_from_ns)
         out->obstacle = kt_trace_info(trace)->is_snapshot
-                            ? "they are for the whole run, and this is a snapshot of a part"
+                            ? "these counts are of the run so far, and this is a snapshot of a part"
                             : "they are for the whole run, and its oldest data was dropped";
     else if (out->every && !out->obstacle && !out->recorded)
         out->obstacle = "no repetition was recorded";

@@ -15,6 +15,7 @@ enum {
 struct kt_chunk_state {
     struct kt_chunk *chunk;
     struct kt_producer *owner; /* NULL once closed */
+    const void *writer;        /* its owner, even then */
     uint32_t collected;
 };
 
@@ -45,7 +46,7 @@ static void take_chunk(struct kt_producer *producer)
 {
     struct kt_chunk_state *state = pool.taken[pool.taken_count++] = pool.free[--pool.free_count];
     struct kt_chunk *chunk = state->chunk;
-    state->owner = producer;
+    state->writer = state->owner = producer;
     state->collected = 0;
     atomic_store_explicit(&chunk->used, 0, memory_order_relaxed);
     /* Release: whoever sees the new generation does not see the last use's count. */
@@ -148,8 +149,8 @@ size_t kt_pool_collect(struct kt_span spans[KT_MOST_CHUNKS])
         struct kt_chunk_state *state = pool.taken[i];
         uint32_t used = atomic_load_explicit(&state->chunk->used, memory_order_acquire);
         if (used > state->collected)
-            spans[count++] =
-                (struct kt_span){state->chunk->records + state->collected, used - state->collected};
+            spans[count++] = (struct kt_span){state->chunk->records + state->collected,
+                                              used - state->collected, state->writer};
         state->collected = used;
     }
     pthread_mutex_unlock(&pool.lock);
@@ -168,7 +169,8 @@ void kt_pool_checkpoint(struct kt_checkpoint *checkpoint, const struct kt_span *
     }
     for (size_t i = 0; i < count; i++) {
         size_t offset = (size_t)(untaken[i].bytes - (const uint8_t *)pool.states->chunk);
-        checkpoint->sealed[offset / KT_CHUNK_BYTES] -= (uint32_t)untaken[i].size;
+        if (untaken[i].size)
+            checkpoint->sealed[offset / KT_CHUNK_BYTES] -= (uint32_t)untaken[i].size;
     }
     pthread_mutex_unlock(&pool.lock);
 }

@@ -13,6 +13,7 @@ enum {
 struct kt_span {
     const uint8_t *bytes;
     size_t size;
+    const void *writer; /* the same in all of one thread */
 };
 
 struct kt_pool_load {

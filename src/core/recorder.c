@@ -5,6 +5,7 @@
 #include "base/launcher.h"
 #include "base/settings.h"
 #include "core/control_private.h"
+#include "core/interleave.h"
 #include "core/internal.h"
 #include "core/measure_private.h"
 #include "core/route.h"
@@ -270,15 +271,21 @@ void kt_recorder_commit(void)
     commit(NULL, 0);
 }
 
-void kt_recorder_take(const struct kt_span *spans, size_t count)
+static void take_piece(struct kt_span piece, const struct kt_span *rest, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        recorder.batch_bytes += spans[i].size;
-        take(spans[i]);
-        if (settings.bounds.bytes &&
-            recorder.batch_bytes >= settings.bounds.bytes / BATCHES_IN_LIMIT)
-            commit(spans + i + 1, count - i - 1);
-    }
+    recorder.batch_bytes += piece.size;
+    take(piece);
+    if (settings.bounds.bytes && recorder.batch_bytes >= settings.bounds.bytes / BATCHES_IN_LIMIT)
+        commit(rest, count);
+}
+
+void kt_recorder_take(struct kt_span *spans, size_t count)
+{
+    if (settings.drops)
+        kt_interleave(spans, count, take_piece);
+    else
+        for (size_t i = 0; i < count; i++)
+            take_piece(spans[i], NULL, 0);
 }
 
 void kt_recorder_finish(void)

@@ -15,8 +15,8 @@ void kt_recorder_report_absence(const char *reason);
 struct kt_chunk *kt_recorder_open(struct kt_clock_pair start);
 /* Makes that many of those chunks usable. */
 bool kt_recorder_extend(size_t chunks);
-/* In each thread's order. The sessions get them too. */
-void kt_recorder_take(const struct kt_span *spans, size_t count);
+/* In each thread's order. The sessions get them too. It may change `spans`. */
+void kt_recorder_take(struct kt_span *spans, size_t count);
 /* Hands the counted losses, and what else is in no chunk, to the recorder and the sessions. */
 void kt_recorder_collect(void);
 /* A few times a second. True when a commit is due. */

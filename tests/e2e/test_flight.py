@@ -93,6 +93,12 @@ def test_totals_hold_just_the_ranges_that_met_another_thread_s_windows(record):
     assert trace.rows("select * from losses") == []
 
 
+def test_totals_hold_ranges_that_begin_in_a_pause_and_end_on_another_thread(record):
+    trace = record(FLIGHT, "requests", 20000, options=SMALL)
+    assert trace.value("select count(*) from ranges where name = 'request'") < 15000
+    assert calls(trace) == {"request": 20000, "part": 20000 * 200}
+
+
 def test_totals_of_ranges_equal_those_of_the_whole_recording(record, tmp_path):
     whole = record(*UNKEPT, FLIGHT, "mixed", 20000)
     extremes = whole.sql(
@@ -235,7 +241,9 @@ def test_a_snapshot_of_a_sample_says_why_it_has_no_estimates(record):
     options = ["--range", "tick", "--sample-every", "2", "--snapshot-when", "tick>1ms"]
     trace = record(FLIGHT, "ticks", 10, options=options)
     said = " ".join(Trace(trace.path / "snapshots" / "slow-1").summary().split())
-    assert "no estimates: they are for the whole run, and this is a snapshot of a part" in said
+    assert (
+        "no estimates: these counts are of the run so far, and this is a snapshot of a part" in said
+    )
 
 
 def test_a_missing_segment_is_a_loss(record):

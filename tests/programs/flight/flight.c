@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -147,6 +148,43 @@ static void windows(void)
         pthread_barrier_wait(&turn);
     }
     pthread_join(thread, NULL);
+}
+
+static sem_t asked[2], answered;
+static kt_range_id request;
+
+static void *serve(void *own)
+{
+    for (long round = 0; round < first; round += 2) {
+        sem_wait(own);
+        kt_range_end(request);
+        sem_post(&answered);
+    }
+    return NULL;
+}
+
+/* Two threads end by turns the `first` ranges that this one starts in a pause. */
+static void requests(void)
+{
+    pthread_t threads[2];
+    sem_init(&answered, 0, 0);
+    for (int i = 0; i < 2; i++) {
+        sem_init(&asked[i], 0, 0);
+        pthread_create(&threads[i], NULL, serve, &asked[i]);
+    }
+    for (long round = 0; round < first; round++) {
+        for (long i = 0; i < 200; i++)
+            range("part", 0);
+        kt_pause();
+        request = kt_range_start(NULL, "request");
+        kt_resume();
+        sem_post(&asked[round % 2]);
+        sem_wait(&answered);
+        kt_pause();
+        kt_resume();
+    }
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
 }
 
 static void distinct(void)
@@ -389,13 +427,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"steps", steps},       {"mixed", mixed},     {"distinct", distinct},
-        {"work", work},         {"workers", workers}, {"children", children},
-        {"orphan", orphan},     {"endless", endless}, {"ticks", ticks},
-        {"slow", slow},         {"late", late},       {"stuck", stuck},
-        {"gentle", gentle},     {"paused", paused},   {"busily", paused_busily},
-        {"windows", windows},   {"twice", twice},     {"flood", flood},
-        {"together", together}, {"doomed", doomed},
+        {"steps", steps},     {"mixed", mixed},       {"distinct", distinct},
+        {"work", work},       {"workers", workers},   {"children", children},
+        {"orphan", orphan},   {"endless", endless},   {"ticks", ticks},
+        {"slow", slow},       {"late", late},         {"stuck", stuck},
+        {"gentle", gentle},   {"paused", paused},     {"busily", paused_busily},
+        {"windows", windows}, {"requests", requests}, {"twice", twice},
+        {"flood", flood},     {"together", together}, {"doomed", doomed},
     };
     first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
