@@ -34,12 +34,12 @@ def test_a_disk_that_fills_at_any_moment(job):
             time.sleep(job.chance.uniform(0, 0.2))
             execute(*job.through, "dd", "if=/dev/zero", f"of={disk}/other", "bs=4k", status=1)
             job.ledger.await_steps(10_000)
-            if job.chance.randrange(2):
+            if is_freed := job.chance.randrange(2):
                 execute(*job.through, "rm", disk / "other")
             job.ledger.stop()
             job.finish(process)
-        if job.is_complete():  # it was paused, or made room by dropping old data
-            assert LEAVES_STEPS_OUT & set(job.features)
+        if job.is_complete():  # it was paused, dropped old data, or had no write due meanwhile
+            assert is_freed or LEAVES_STEPS_OUT & set(job.features)
             return job.check_steps()
         assert os.strerror(errno.ENOSPC) in " ".join(job.stderr.split())
         assert os.strerror(errno.ENOSPC) in str(job.losses())
