@@ -12,7 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from floor import DISABLED_FLOOR
+from floor import RESTARTED_FLOOR
 from harness import KERNTRACE, execute, interleave, show, traced
 from turns import Player
 
@@ -27,13 +27,13 @@ OPTIONS = {
     "every step": WARM,
 }
 # The differences are as small as those between two processes of one contender.
-COPIES = {"untraced": 5, "disabled floor": 5, "sampled": 5, "paused": 2, "every step": 2}
+COPIES = {"untraced": 5, "floor": 5, "sampled": 5, "paused": 2, "every step": 2}
 
 
 def start(name: str, stem: Path) -> Player:
     if name in OPTIONS:
         return Player(stem, traced(stem.with_suffix(".kerntrace"), TRAIN, *OPTIONS[name]), {})
-    return Player(stem, TRAIN, DISABLED_FLOOR if name == "disabled floor" else {})
+    return Player(stem, TRAIN, RESTARTED_FLOOR if name == "floor" else {})
 
 
 def mean_step_ms(player: Player) -> float:
@@ -72,7 +72,7 @@ def main(folder: Path) -> None:
             player.turn()
         time.sleep(1)  # the floor switches off by itself, once it has seen a kernel
         for key, player in players.items():
-            if key.startswith("disabled") and "STOPPED" not in player.log.read_text():
+            if key.startswith("floor") and "STOPPED" not in player.log.read_text():
                 raise SystemExit(f"{key} did not stop:\n{player.log.read_text()}")
         turns = {key: partial(mean_step_ms, player) for key, player in players.items()}
         means = interleave(turns, ROUNDS, statistics.mean)
@@ -83,10 +83,10 @@ def main(folder: Path) -> None:
     times = {name: [means[f"{name}-{copy}"] for copy in range(n)] for name, n in COPIES.items()}
     for name, each in times.items():
         show(f"  {name} (processes: {min(each):.4g} to {max(each):.4g})", statistics.mean(each))
-    for name in ("paused", "every step", "disabled floor"):
+    for name in ("paused", "every step", "floor"):
         show_ratio(times, name, "untraced")
     show_ratio(times, "sampled", "untraced", at_most=1.04)
-    show_ratio(times, "sampled", "disabled floor")
+    show_ratio(times, "sampled", "floor")
     outputs = {key: player.output() for key, player in players.items()}
     print(*(line for line in outputs["sampled-0"].splitlines() if "stimated" in line), sep="\n")
     for column in ("calls", "total_ns"):

@@ -1,7 +1,9 @@
 /* The floor for any CUPTI tracer: it enables device work and the calls that submit or wait, counts
  * the kernels, and throws every record away.
  * usage: CUDA_INJECTION64_PATH=libnull_collector.so FLOOR_CUPTI=LIBRARY PROGRAM
- * With FLOOR_DISABLES set, it disables everything again once it has seen a kernel. */
+ * With FLOOR_DISABLES set, it disables everything again once it has seen a kernel.
+ * FLOOR_RESTARTS then adds one more enabling and disabling, which any sampler needs, and after
+ * which CUPTI 13.0 stays in every launch. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -73,6 +75,10 @@ static void *disable_after_a_kernel(void *unused)
         CUPTI(cuptiActivityFlushAll)(0);
     }
     switch_all(0);
+    if (getenv("FLOOR_RESTARTS")) {
+        switch_all(1);
+        switch_all(0);
+    }
     fprintf(stderr, "STOPPED\n");
     return NULL;
 }
