@@ -57,6 +57,6 @@ def compare(what: str, command: list[object], count: int) -> None:
 
 if __name__ == "__main__":
     if (PROGRAMS / "opencl_launches").exists():
-        compare("An empty OpenCL kernel", [PROGRAMS / "opencl_launches"], 50_000)
+        compare("An empty OpenCL kernel", [PROGRAMS / "opencl_launches"], 1_000_000)
     if (PROGRAMS / "marker_ranges").exists():
         compare("A range with a label", [PROGRAMS / "marker_ranges", "own"], 3_000_000)
